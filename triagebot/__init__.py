@@ -1,0 +1,1 @@
+"""Bug report in; repro, first bad build and pull request out."""

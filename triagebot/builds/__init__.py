@@ -1,0 +1,1 @@
+"""Indexes, installs and the cache."""

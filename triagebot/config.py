@@ -1,0 +1,192 @@
+"""A project's profile, and the options of one invocation."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+import platformdirs
+import yaml
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+
+from triagebot.errors import UsageError
+from triagebot.events import Emit, ignore
+from triagebot.finding import Stage
+from triagebot.model import Model, read_text, validate
+from triagebot.repro import Kind
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return text
+
+
+def _version(text: str) -> str:
+    if not re.fullmatch(r"\d+(\.\d+)*(\.dev\d+)?", text):
+        raise ValueError('not a version; write it like "2.0"')
+    return text
+
+
+def _url(text: str) -> str:
+    if not re.match(r"https?://[^/\s]", text):
+        raise ValueError("not a URL; start it with https://")
+    return text
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
+VersionText = Annotated[str, AfterValidator(_version)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")]
+
+
+class Source(Model):
+    """Where one channel's wheels are."""
+
+    index: Annotated[str, AfterValidator(_url)] | None = None  # None: the user's own; may hold {variant}
+    package: Name | None = None  # the distribution's name here, if it differs
+    since: VersionText | None = None  # older builds are left out
+    fallback: bool = False  # the user's index has these builds too
+    unlisted_days: int = 0  # how far before the oldest listed nightly to try wheels by URL
+
+
+class Requirement(Model):
+    """Something that builds need and do not declare."""
+
+    install: str
+    before: VersionText | None = None  # only for builds older than this
+
+
+class Reading(Model):
+    """How this project's reporters write."""
+
+    names: tuple[str, ...] = ()  # what they call the package in prose, beside its own name
+    imports: dict[str, str] = {}  # a name that they leave unimported, and its import
+    seeds: dict[Pattern, str] = {}  # code that draws random numbers, and the line that seeds it
+    variables: Pattern | None = None  # the environment variables that a report may set
+
+
+class Judging(Model):
+    """How this project's failures read."""
+
+    lacking: tuple[Pattern, ...] = ()  # errors of a build that cannot do what the script asks
+    internal: tuple[Pattern, ...] = ()  # errors that stand for a crash
+    helpers: tuple[Pattern, ...] = ()  # frames that only raise for their caller
+    noise: tuple[Pattern, ...] = ()  # parts of printed values that say nothing about the result
+
+
+class History(Model):
+    """How builds map to git."""
+
+    url: str | None = None  # default: the repository on GitHub
+    branch: str | None = None  # default: the clone's HEAD
+    nightly_branch: str | None = None  # holds the synthetic commits that nightlies are built from
+    version_files: tuple[str, ...] = ()  # installed files that the build writes; they may hold its commit
+    paths: dict[str, str] = {}  # a prefix in git, and the prefix under which it is installed
+    build: str = "pip install --no-build-isolation -e ."  # builds a checkout, for the `git bisect` recipe
+
+
+class LabelRule(Model):
+    """Gives `label` when every condition that is set holds."""
+
+    label: str
+    device: tuple[str, ...] = ()
+    kind: tuple[Kind, ...] = ()
+    stage: tuple[Stage, ...] = ()
+    outcome: tuple[str, ...] = ("reproduced",)
+    regression: Literal[True] | None = None
+    title: Pattern | None = None
+    script: Pattern | None = None
+    error: Pattern | None = None  # searched in "Type: message"
+    frames: Pattern | None = None  # searched in the innermost frames
+    paths: Pattern | None = None  # searched in the confirmed culprit's paths
+    unless: tuple[str, ...] = ()  # labels that earlier rules gave, and that make this one needless
+
+
+class Labels(Model):
+    rules: tuple[LabelRule, ...] = ()
+    never: tuple[Pattern, ...] = ()  # labels that only people may set, beside `high priority`
+    cascades: dict[str, str] = {}  # a label, and the one that the project's other bots then add
+    routed: Pattern | None = None  # an issue with such a label has an owner: add nothing that reroutes it
+
+
+class GitHub(Model):
+    runners: dict[str, str] = {"cpu": "ubuntu-latest"}  # by device
+    opt_out_label: str = "triagebot: skip"
+    daily_runs: PositiveInt = 50
+    sweep_posts: PositiveInt = 20  # most comments written by one sweep
+    sweep_shard_size: PositiveInt = 25  # issues for one machine
+
+
+class Limits(Model):
+    trial_seconds: PositiveFloat = 120
+    search_minutes: PositiveFloat = 30
+    control_seconds: PositiveFloat = 30
+    minimize_seconds: PositiveFloat = 120
+    cache_gb: PositiveFloat = 20
+    memory_gb: PositiveFloat = 8
+    scratch_gb: PositiveFloat = 2
+    output_mb: PositiveFloat = 8
+    processes: PositiveInt = 128
+
+
+class Profile(Model):
+    """All that is particular to one project."""
+
+    package: Name
+    repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")]
+    module: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
+    releases: Source | None = Source()
+    nightlies: Source | None = None
+    variants: dict[str, tuple[str, ...]] = {}  # a device, and what may fill {variant}, best first
+    packages: dict[str, Name] = {}  # what a repro may use: import name, and distribution
+    companions: tuple[Name, ...] = ()  # packages that are built against one build of this one
+    requires: tuple[Requirement, ...] = ()
+    env: dict[str, str] = {}
+    reading: Reading = Reading()
+    judging: Judging = Judging()
+    history: History = History()
+    labels: Labels = Labels()
+    github: GitHub = GitHub()
+    limits: Limits = Limits()
+
+    @property
+    def import_name(self) -> str:
+        return self.module or self.package.replace("-", "_")
+
+
+def load_profile(path: Path | None = None) -> Profile:
+    """The profile in `path`, or PyTorch's."""
+    path = path or Path(__file__).with_name("config.yaml")
+    try:
+        data = yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path} is not valid YAML: {error}") from None
+    return validate(Profile, data or {}, str(path))
+
+
+def _cache_dir() -> Path:
+    return Path(os.environ.get("TRIAGEBOT_CACHE_DIR") or platformdirs.user_cache_path("triagebot"))
+
+
+def _pypi_only() -> bool:
+    return os.environ.get("TRIAGEBOT_PYPI_ONLY", "").lower() not in ("", "0", "false", "no")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the command line sets."""
+
+    profile: Profile = field(default_factory=load_profile)
+    config: Path | None = None  # where `profile` came from, for the command that repeats a search
+    cache_dir: Path = field(default_factory=_cache_dir)
+    pypi_only: bool = field(default_factory=_pypi_only)
+    repo: Path | None = None
+    python_version: str | None = None
+    sandbox: bool = True
+    confirm: bool = True
+    emit: Emit = ignore

@@ -1,0 +1,42 @@
+"""Progress that stages report, from any thread, and that only the CLI draws."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from triagebot.finding import BuildResult
+
+
+@dataclass(frozen=True)
+class Downloading:
+    name: str
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Searching:
+    """The builds now under search, oldest first."""
+
+    versions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Judged:
+    result: BuildResult
+
+
+@dataclass(frozen=True)
+class Working:
+    """A step has begun, such as "ranking 3,012 commits"."""
+
+    text: str
+
+
+Event = Downloading | Searching | Judged | Working
+Emit = Callable[[Event], None]
+
+
+def ignore(event: Event) -> None:
+    """The listener for callers that want no progress."""

@@ -1,0 +1,1 @@
+"""Reading issues and publishing findings."""

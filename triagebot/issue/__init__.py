@@ -1,0 +1,1 @@
+"""Issue text to repros. Pure: no network, and it runs nothing."""

@@ -1,0 +1,1 @@
+"""A finding as Markdown and labels. Pure."""

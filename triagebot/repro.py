@@ -1,0 +1,87 @@
+"""A repro, the symptom that it shows, and their file form: a script with a PEP 723 header."""
+
+from __future__ import annotations
+
+import ast
+import datetime
+import re
+from pathlib import Path
+from typing import Literal
+
+import tomli
+import tomli_w
+
+from triagebot.errors import UsageError
+from triagebot.model import Model, read_text, validate
+
+Kind = Literal["exception", "crash", "hang", "wrong-result", "slowdown"]
+Evidence = Literal["error", "check", "output", "reference", "change", "timing"]
+Verdict = Literal["good", "bad", "other", "unusable"]
+
+_HEADER = re.compile(r"^# /// script[ \t]*\n(?P<body>(?:#(?: .*)?\n)*?)# ///[ \t]*$\n?", re.MULTILINE)
+
+
+class Symptom(Model):
+    """What counts as the bug. A report gives some of it; a run on a bad build fills in the rest."""
+
+    kind: Kind
+    evidence: Evidence | None = None  # how runs are judged; None until a run has shown the symptom
+    error: str | None = None  # the exception's class name, without its module
+    message: str | None = None
+    frames: tuple[str, ...] = ()  # "package/file.py:function", outermost first, libraries only
+    statement: str | None = None  # the script's line that fails
+    signal: str | None = None  # "SIGSEGV"
+    complaint: str | None = None  # text that the script prints only when it sees the bug
+    actual: str | None = None  # output that the report shows as wrong
+    expected: str | None = None  # output that the report shows as right
+    wants_error: bool = False  # the report asks for an error, or for a better one
+    reference: Literal["eager", "cpu"] | None = None  # the run that the script's own run is held against
+
+
+class Repro(Model):
+    """A script and what a search needs to know about it."""
+
+    script: str
+    title: str | None = None
+    issue: str | None = None  # "owner/repo#N"
+    date: datetime.date | None = None  # when the bug was reported
+    version: str | None = None  # the reporter's build, without a local part; may be "2.9" or "2.10.0a0"
+    worked: str | None = None  # the report's "worked in X": a hint, never trusted
+    python: str | None = None  # "3.11"
+    device: str = "cpu"
+    dependencies: tuple[str, ...] = ()  # PEP 508, with the reporter's versions where they are known
+    env: dict[str, str] = {}
+    symptom: Symptom | None = None
+    edits: tuple[str, ...] = ()  # each change made to the reporter's code, in words
+
+
+def dump_repro(repro: Repro) -> str:
+    """The text of a repro file."""
+    table = repro.model_dump(exclude_defaults=True, exclude={"script", "dependencies"})
+    header = tomli_w.dumps({"dependencies": repro.dependencies, "tool": {"triagebot": table}})
+    comment = "".join(f"# {line}".rstrip() + "\n" for line in header.removesuffix("\n").split("\n"))
+    return f"# /// script\n{comment}# ///\n{repro.script}"
+
+
+def parse_repro(text: str, source: str) -> Repro:
+    """The repro in a file's text. The header is optional."""
+    match = _HEADER.search(text)
+    if not match and re.search(r"^# /// script", text, re.MULTILINE):
+        raise UsageError(f"{source}: the header must be comment lines that end with a line '# ///'")
+    try:
+        ast.parse(text)
+        header = tomli.loads(re.sub(r"(?m)^# ?", "", match["body"])) if match else {}
+        table = {**header.get("tool", {}).get("triagebot", {})}
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise UsageError(f"{source} is not a Python script: {error}") from None
+    except (ValueError, TypeError, AttributeError) as error:
+        raise UsageError(f"{source}: the header is not valid: {error}") from None
+    script = text[: match.start()] + text[match.end() :] if match else text
+    return validate(
+        Repro, {**table, "script": script, "dependencies": header.get("dependencies", ())}, source
+    )
+
+
+def load_repro(path: Path) -> Repro:
+    """The repro in a file."""
+    return parse_repro(read_text(path), str(path))

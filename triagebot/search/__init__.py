@@ -1,0 +1,1 @@
+"""Which build next, and when to stop. Pure."""

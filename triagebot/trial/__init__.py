@@ -1,0 +1,1 @@
+"""One run of a repro: the sandbox, the harness inside it, and the judge."""
