@@ -1,0 +1,97 @@
+"""Which labels a finding supports, and which of those may be put on an issue."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from triagebot.config import LabelRule, Profile
+from triagebot.finding import Finding
+from triagebot.report.summary import only_changed
+
+INNERMOST_FRAMES = 3  # the outer frames are the same for every error of one entry point
+HUMAN_ONLY = "^high priority$"  # a judgement that no run supports, whatever the profile says
+
+
+def labels_for(finding: Finding, profile: Profile) -> tuple[str, ...]:
+    """The labels that the profile's rules give, in their order."""
+    given: list[str] = []
+    for rule in profile.labels.rules:
+        if {rule.label, *rule.unless}.isdisjoint(given) and _holds(rule, finding):
+            given.append(rule.label)
+    return tuple(label for label in given if not _forbidden(label, profile))
+
+
+def admissible(
+    wanted: Iterable[str],
+    profile: Profile,
+    existing: Iterable[str],
+    present: Iterable[str],
+    touched: Iterable[str],
+) -> tuple[str, ...]:
+    """Those of `wanted` that may be added, as the repository spells them.
+
+    `existing` are the repository's labels, `present` the issue's, and `touched` all that were ever
+    set on it or removed from it.
+    """
+    rules, routed = profile.labels.rules, profile.labels.routed
+    spelling = {label.lower(): label for label in existing}
+    cascades = {label.lower(): then.lower() for label, then in profile.labels.cascades.items()}
+    on_issue, settled = _lower(present), _lower(touched)
+    owned = any(_found(routed, label) for label in on_issue)
+
+    def allowed(label: str) -> bool:
+        additions = {label, cascades.get(label, label)} - on_issue
+        needless = [_lower(rule.unless) & on_issue for rule in rules if rule.label.lower() == label]
+        return (
+            label in additions
+            and label in spelling
+            and not (needless and all(needless))
+            and not any(
+                new in settled or _forbidden(new, profile) or (owned and _found(routed, new))
+                for new in additions
+            )
+        )
+
+    return tuple(spelling[label] for label in dict.fromkeys(map(str.lower, wanted)) if allowed(label))
+
+
+def _holds(rule: LabelRule, finding: Finding) -> bool:
+    repro, symptom, cause = finding.repro, finding.symptom, finding.introduced
+    # A bare change of output is not known to be a fault, and another package's fault is not this one's.
+    at_fault = not only_changed(finding) and not (cause and cause.dependency)
+    device = "cpu" if finding.stands_in_for or not repro else repro.device
+    culprits = [suspect for suspect in cause.suspects if suspect.confirmed] if cause else []
+    # A missing error is filed as a wrong result, but no run showed a wrong value.
+    unproven = only_changed(finding) or (symptom and symptom.kind == "wrong-result" and symptom.wants_error)
+    choices = [
+        (rule.outcome, finding.outcome),
+        (rule.device, device),
+        (rule.stage, finding.stage),
+        (rule.kind, symptom.kind if symptom and not unproven else None),
+    ]
+    searches = [
+        (rule.title, [repro.title or ""] if repro else []),
+        (rule.script, [repro.script] if repro else []),
+        (rule.error, [f"{symptom.error or ''}: {symptom.message or ''}"] if symptom else []),
+        (rule.frames, list(symptom.frames[-INNERMOST_FRAMES:]) if symptom else []),
+        (rule.paths, [path for culprit in culprits for path in culprit.paths]),
+    ]
+    return (
+        (not rule.regression or (finding.regression is True and at_fault))
+        and all(value in allowed for allowed, value in choices if allowed)
+        and all(any(re.search(pattern, text) for text in texts) for pattern, texts in searches if pattern)
+    )
+
+
+def _forbidden(label: str, profile: Profile) -> bool:
+    return any(_found(pattern, label) for pattern in (HUMAN_ONLY, *profile.labels.never))
+
+
+def _found(pattern: str | None, label: str) -> bool:
+    return bool(pattern and re.search(pattern, label, re.IGNORECASE))
+
+
+def _lower(labels: Iterable[str]) -> set[str]:
+    """GitHub compares labels without regard to case."""
+    return {label.lower() for label in labels}

@@ -1,0 +1,189 @@
+"""A finding in plain words, which never go beyond what its runs showed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from triagebot.finding import Boundary, BuildResult, Finding
+from triagebot.report.markdown import clip, line
+from triagebot.repro import Symptom
+
+MAX_NAMED = 4  # more builds than this are counted, so that the headline stays one line
+MAX_QUOTE = 300  # enough of an error message to recognise it
+
+_HARDWARE = {"mps": "an Apple GPU", "cuda": "a CUDA GPU", "rocm": "an AMD GPU", "xpu": "an Intel GPU"}
+_TITLES = {"not-reproduced": "not reproduced", "no-repro": "no repro to run", "inconclusive": "cannot judge"}
+_SHOWS = {
+    "bad": "the bug shows on {}",
+    "good": "the bug does not show on {}",
+    "other": "the script fails in another way on {}",
+    "unusable": "{} could not be installed or imported",
+    "not run": "there was no run on {}",
+}
+_PRINTS = _SHOWS | {
+    "bad": "the output is the reported build's on {}",
+    "good": "the output differs from the reported build's on {}",
+}
+
+
+def headline(finding: Finding) -> str:
+    """The answer, as one line of plain text."""
+    return line(f"{title(finding)}: {explanation(finding)}")
+
+
+def title(finding: Finding) -> str:
+    """The verdict, in a few words."""
+    if finding.outcome == "needs-hardware":
+        return f"Needs {hardware(finding.repro.device if finding.repro else 'cpu')}"
+    text = _TITLES.get(finding.outcome) or ", ".join(_changes(finding))
+    text = text or ("no regression found" if finding.regression is False else "reproduced")
+    return f"On the CPU, {text}" if finding.stands_in_for else _capital(text)
+
+
+def explanation(finding: Finding) -> str:
+    """What follows the title."""
+    if finding.outcome == "reproduced":
+        sentences = ["; ".join([*_history(finding), *_present(finding)]), finding.reason]
+    elif finding.outcome == "not-reproduced":
+        sentences = [_tally(finding), finding.reason]
+    else:
+        sentences = [finding.reason]
+    if finding.stands_in_for:
+        sentences.append(f"nothing was run on {hardware(finding.stands_in_for)}, which the report uses")
+    first, *rest = [text.strip().removesuffix(".") for text in sentences if text] or ["no reason was given"]
+    return ". ".join([first, *map(_capital, rest)]) + "."
+
+
+def hardware(device: str) -> str:
+    """A device's name in plain words."""
+    return _HARDWARE.get(device, "other hardware" if device == "cpu" else f"a device of type {device}")
+
+
+def only_changed(finding: Finding) -> bool:
+    """Whether builds were only told apart by their output, so that neither side is wrong."""
+    return finding.symptom is not None and finding.symptom.evidence == "change"
+
+
+def can_call_fixed(finding: Finding, boundary: Boundary) -> bool:
+    """Whether the good side of `boundary` shows that this package mended the reported bug."""
+    return not (finding.stands_in_for or only_changed(finding) or boundary.dependency)
+
+
+def criterion(symptom: Symptom) -> str:
+    """What counted as failure, as one line of plain text."""
+    where = f" at {_quote(symptom.statement)}" if symptom.statement else ""
+    return line(f"{_failure(symptom)}{where}.")
+
+
+def _tally(finding: Finding) -> str:
+    """What each build that was run did."""
+    groups = {verdict: [b.version for b in finding.builds if b.verdict == verdict] for verdict in _SHOWS}
+    return "; ".join(_shows(finding, verdict, _names(group)) for verdict, group in groups.items() if group)
+
+
+def _shows(finding: Finding, verdict: str, builds: str) -> str:
+    return (_PRINTS if only_changed(finding) else _SHOWS)[verdict].format(builds)
+
+
+def _failure(symptom: Symptom) -> str:
+    error = _quote(": ".join(filter(None, [symptom.error, symptom.message]))) or "an exception"
+    if symptom.evidence == "change":
+        return "Nothing says which output is right, so builds were only compared by what the script prints"
+    by_kind = {
+        "hang": "The script does not finish within the time limit",
+        "slowdown": "The script is measurably slower than on a good build",
+        "crash": f"The process crashes with {symptom.signal or (error if symptom.error else 'a signal')}",
+        "exception": f"The script raises {error}",
+    }
+    if symptom.kind in by_kind:
+        return by_kind[symptom.kind]
+    if symptom.evidence == "reference":
+        reference = "on the CPU" if symptom.reference == "cpu" else "in eager mode"
+        return f"The result differs from that of the same script {reference}, on the same build"
+    if symptom.complaint:
+        return f"The script prints {_quote(symptom.complaint)}"
+    if symptom.evidence == "check" or (symptom.error and symptom.evidence != "output"):
+        return "The script's own check fails" + (f" with {error}" if symptom.error else "")
+    if symptom.wants_error:
+        return "The script runs on without the error that the report asks for"
+    expected = f", where the report expects {_quote(symptom.expected)}" if symptom.expected else ""
+    return f"The script prints {_quote(symptom.actual or '') or 'a wrong result'}{expected}"
+
+
+def _changes(finding: Finding) -> Iterator[str]:
+    introduced, fixed, changed = finding.introduced, finding.fixed, only_changed(finding)
+    if introduced:
+        verb = "output changed" if changed else "appears" if introduced.dependency else "regression"
+        yield f"{verb} {_place(introduced)}"
+    if fixed:
+        gone = "changed again" if changed and introduced else "output changed" if changed else "gone"
+        yield f"{'fixed' if can_call_fixed(finding, fixed) else gone} {_place(fixed)}"
+        later = _after(finding.builds, fixed.after)
+        if back := next((build for build in later if build.verdict == "bad"), None):
+            yield f"but back in {back.version}"
+
+
+def _place(boundary: Boundary) -> str:
+    place = f"between {boundary.before} and {boundary.after}" if boundary.between else f"in {boundary.after}"
+    return f"{place} because of another package" if boundary.dependency else place
+
+
+def _history(finding: Finding) -> Iterator[str]:
+    """How far back the bug goes."""
+    introduced, fixed = finding.introduced, finding.fixed
+    oldest = next((build for build in finding.builds if build.verdict == "bad"), None)
+    if only_changed(finding):
+        yield "nothing says which output is right" if introduced or fixed else _tally(finding)
+    elif introduced and introduced.ratio:
+        yield f"the script takes {introduced.ratio.value:.1f} times as long as on {introduced.before}"
+    elif introduced:
+        yield f"{introduced.before} is good"
+    elif finding.regression is False and oldest:
+        first = "tried" if finding.builds[0] == oldest else "that could run the script"
+        yield f"the bug is already in {oldest.version}, the oldest build {first}"
+    else:
+        yield _shows(finding, "bad", fixed.before) if fixed else _tally(finding)
+        if _searched(finding):
+            yield "whether it is a regression was not settled"
+
+
+def _present(finding: Finding) -> Iterator[str]:
+    """What the latest builds do."""
+    ran = [build for build in reversed(finding.builds) if build.verdict != "unusable"]
+    different = list(takewhile(lambda build: build.verdict == "other", ran))
+    if different and _searched(finding):
+        yield f"the script fails differently from {different[-1].version} on"
+    groups: dict[str, list[str]] = {}
+    for channel, version in (("release", finding.newest_release), ("nightly", finding.newest_nightly)):
+        if version:
+            build = finding.build(version)
+            groups.setdefault(build.verdict if build else "not run", []).append(f"{channel} ({version})")
+    for verdict, names in groups.items():
+        newest = "the newest " + " and ".join(names)
+        yield f"{newest} cannot be judged" if verdict == "other" else _shows(finding, verdict, newest)
+
+
+def _searched(finding: Finding) -> bool:
+    """Whether the builds came from a search, and were not just named by the user."""
+    return bool(finding.timeline or finding.introduced or finding.fixed) or finding.regression is not None
+
+
+def _after(builds: Sequence[BuildResult], version: str) -> Sequence[BuildResult]:
+    versions = [build.version for build in builds]
+    return builds[versions.index(version) + 1 :] if version in versions else ()
+
+
+def _names(versions: Sequence[str]) -> str:
+    if len(versions) > MAX_NAMED:
+        return f"{len(versions)} builds from {versions[0]} to {versions[-1]}"
+    return " and ".join(filter(None, [", ".join(versions[:-1]), versions[-1]]))
+
+
+def _quote(text: str) -> str:
+    return f"`{clip(line(text).replace('`', ''), MAX_QUOTE)}`" if text.strip() else ""
+
+
+def _capital(text: str) -> str:
+    """Only a plain word is capitalised: a version or a name such as torch.load keeps its spelling."""
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].isalpha() else text
