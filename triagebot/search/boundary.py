@@ -1,0 +1,209 @@
+"""Where the run of bad builds around a known bad one begins and ends.
+
+Builds are positions in a sequence, and every function here depends only on the tallies so far, so
+a search can stop, resume or look ahead at any point. A hit proves a build bad; a clean run is
+only evidence, weighed by a belief over where the change lies and how often the bug shows.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, takewhile
+
+from triagebot.search.flakiness import CONFIDENCE, Tally, flakiness, runs_needed
+
+__all__ = [
+    "Conclusion",
+    "Costs",
+    "Edge",
+    "Search",
+    "Step",
+    "Tally",
+    "conclude",
+    "likely_next",
+    "next_step",
+    "runs_needed",
+]
+
+# At most an eighth of a stretch is crossed unseen: that finds 4 good releases among 30 bad ones,
+# and crosses 1,000 nightlies in 8 installs.
+STRIDES = 8
+# Many bugs live in a release or two, so strides start at one build and grow by this factor.
+GROWTH = 4
+# Reruns that fit in this time cost little beside an install, and catch a rate that varies by build.
+BATCH_SECONDS = 0.5
+LARGEST_BATCH = 25
+# An unfinished search names no good build that it is less sure of than this.
+WORTH_REPORTING = 0.95
+
+
+@dataclass(frozen=True)
+class Search:
+    """Positions 0 to size - 1, oldest first. The build at `start` has shown the symptom."""
+
+    size: int
+    start: int
+    hints: tuple[int, ...] = ()  # where the report says that it worked
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Seconds for one run, and to get the build at a position ready."""
+
+    run: float
+    install: Callable[[int], float]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Run the build at `position` this many more times. Stopping at the first hit does no harm."""
+
+    position: int
+    runs: int
+
+
+@dataclass(frozen=True)
+class Edge:
+    """One end of the run of bad builds. Settled with no good build: this side has none."""
+
+    good: int | None
+    bad: int
+    confidence: float  # that the change lies between the two; 0 with no good build
+    settled: bool
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    introduced: Edge
+    fixed: Edge
+
+
+def next_step(search: Search, seen: Mapping[int, Tally], costs: Costs) -> Step | None:
+    """What to run next, or None when both edges are settled. The cause comes before the fix."""
+    return next(filter(None, (side.step(costs) for side in _sides(search, seen))), None)
+
+
+def likely_next(search: Search, seen: Mapping[int, Tally], step: Step) -> list[int]:
+    """The builds to fetch while `step` runs: the next one to install if it is clean, and if it hits."""
+    positions = []
+    for outcome in Tally(runs=1), Tally(runs=1, hits=1):
+        known = seen.get(step.position, Tally())
+        sides = _sides(search, {**seen, step.position: known if known.hits else outcome})
+        positions += [side.position(side.probe) for side in sides if side.probe][:1]
+    return list(dict.fromkeys(positions))
+
+
+def conclude(search: Search, seen: Mapping[int, Tally]) -> Conclusion:
+    """Both edges as far as they are known."""
+    return Conclusion(*(side.edge() for side in _sides(search, seen)))
+
+
+def _sides(search: Search, seen: Mapping[int, Tally]) -> list[_Side]:
+    if not seen.get(search.start, Tally()).hits:
+        seen = {**seen, search.start: Tally(runs=1, hits=1)}
+    return [_Side(search, seen, direction) for direction in (-1, 1)]
+
+
+class _Side:
+    """The builds on one side of the start, each known by its distance from it."""
+
+    def __init__(self, search: Search, seen: Mapping[int, Tally], direction: int) -> None:
+        self.search, self.seen, self.direction = search, seen, direction
+        self.end = search.start if direction < 0 else search.size - 1 - search.start
+        tallies = {self.distance(at): tally for at, tally in seen.items() if tally.runs or tally.skipped}
+        self.tallies = {at: tallies[at] for at in sorted(tallies) if 0 <= at <= self.end}
+
+        # The edge lies after the last hit before the nearest clean build, and before the next hit.
+        inside = list(takewhile(lambda at: not self.tallies[at].clean, self.tallies))
+        self.bad = max(at for at in inside if self.tallies[at].hits)
+        outside = takewhile(lambda at: not self.tallies[at].hits, list(self.tallies)[len(inside) :])
+        self.clean = [at for at in outside if self.tallies[at].clean]
+        self.tried = inside + self.clean[:1]
+        # Bad at one end and clean at the other: the caller asks about one change between the two.
+        self.bounded = self.end == search.size - 1 and self.tallies.get(self.end, Tally()).clean
+
+    def distance(self, position: int) -> int:
+        return (position - self.search.start) * self.direction
+
+    def position(self, distance: int) -> int:
+        return self.search.start + distance * self.direction
+
+    def edge(self) -> Edge:
+        bad = self.position(self.bad)
+        for good, confidence in zip(self.clean, self.confidences(), strict=True):
+            if confidence >= WORTH_REPORTING:
+                settled = not self.probe and good == self.clean[0] and confidence >= CONFIDENCE
+                return Edge(self.position(good), bad, confidence, settled)
+        return Edge(None, bad, 0.0, settled=not self.probe and not self.clean)
+
+    def step(self, costs: Costs) -> Step | None:
+        batch = max(1, int(BATCH_SECONDS / max(costs.run, BATCH_SECONDS / LARGEST_BATCH)))
+        install = Step(self.position(self.probe), batch) if self.probe else None
+        if not self.clean:
+            return install
+        runs = self.tallies[self.clean[0]].runs
+        # Batches grow with the tally, so that a very rare bug does not take thousands of steps.
+        rerun = Step(self.position(self.clean[0]), max(batch, runs // 8))
+        if install:
+            return rerun if self.repays(rerun, install, costs) else install
+        if self.confidences()[0] >= CONFIDENCE:
+            return None
+        # Clean runs mean little until about as many runs of bad builds have measured the rate.
+        if sum(tally.runs for tally in self.seen.values() if tally.hits) < runs:
+            return Step(self.position(self.bad), rerun.runs)
+        return rerun
+
+    def repays(self, rerun: Step, install: Step, costs: Costs) -> bool:
+        """Whether rerunning the nearest clean build costs less than the wrong turn that it may prevent."""
+
+        def seconds(step: Step) -> float:
+            return costs.install(step.position) + step.runs * costs.run
+
+        hit_chance = 1 - sum(self.belief(rerun.runs)) / sum(self.belief())
+        return hit_chance * math.log2(self.clean[0] - self.bad) * seconds(install) > seconds(rerun)
+
+    def belief(self, more_runs: int = 0) -> list[float]:
+        """The odds that each clean build is the nearest truly good one, and lastly that none is."""
+        rate = flakiness(self.seen.values())
+        odds, missed = [], more_runs
+        for near, far in pairwise([self.bad, *self.clean]):
+            odds.append((self.reach(near) - self.reach(far)) * (rate.miss(missed) if odds else 1))
+            missed += self.tallies[far].runs
+        return [*odds, self.reach(self.clean[-1]) * rate.miss(missed)]
+
+    def confidences(self) -> list[float]:
+        """For each clean build, the probability that the bad builds end before it."""
+        odds = self.belief() if self.clean else []
+        return [sum(odds[:count]) / sum(odds) for count in range(1, len(odds))]
+
+    def reach(self, distance: int) -> float:
+        """The prior chance that the bad builds go this far: even between bounds, else short runs first."""
+        return 1 - distance / (self.end + 1) if self.bounded else 1 / math.sqrt(distance + 1)
+
+    @cached_property
+    def probe(self) -> int | None:
+        """The untried build to install next, if this side needs another."""
+        longest = self.end if self.bounded else math.ceil(self.search.size / STRIDES)
+        gaps = list(pairwise(self.tried if self.clean else [*self.tried, self.end + 1]))
+        for near, far in gaps:
+            if far - near > longest or near < self.end < far:
+                return self.stride(near, min(near + longest, far - 1))
+            if not self.clean and near >= self.bad and far - near > max(1, near - self.bad):
+                # A hole may hide good builds at its edge, and is trusted only as far as it has lasted.
+                return (near + far) // 2
+        return self.narrow([gap for gap in gaps if gap[0] >= self.bad]) if self.clean else None
+
+    def stride(self, near: int, limit: int) -> int:
+        """One stride outward, to a build that the report says worked if one is within the limit."""
+        hints = [at for at in map(self.distance, self.search.hints) if near < at <= limit]
+        return min(hints, default=min(limit, max(1, near * GROWTH)))
+
+    def narrow(self, gaps: list[tuple[int, int]]) -> int | None:
+        """Halve the widest gap between the bad and the good build. A long hole is only sampled."""
+        good = self.clean[0]
+        in_hole = math.ceil((good - self.bad - 1) / STRIDES)
+        gaps = [(a, b) for a, b in gaps if b - a > (1 if a == self.bad or b == good else in_hole)]
+        return sum(max(gaps, key=lambda gap: gap[1] - gap[0])) // 2 if gaps else None
