@@ -35,9 +35,14 @@ STRIDES = 8
 GROWTH = 4
 # Reruns that fit in this time cost little beside an install, and catch a rate that varies by build.
 BATCH_SECONDS = 0.5
-LARGEST_BATCH = 25
+# Such runs also buy a margin, so that 99% holds at each failure rate and not just on average.
+CHEAP_CONFIDENCE = 0.997
+# About what a forked run takes. Counting none as shorter keeps batches finite.
+SHORTEST_RUN = 0.018
 # An unfinished search names no good build that it is less sure of than this.
 WORTH_REPORTING = 0.95
+
+_Gap = tuple[int, int]  # the distances strictly between these two
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,14 @@ class Costs:
 
     run: float
     install: Callable[[int], float]
+
+    @property
+    def batch(self) -> int:
+        """The fewest runs worth asking for at once."""
+        return max(1, int(BATCH_SECONDS / max(self.run, SHORTEST_RUN)))
+
+    def of(self, position: int, runs: float) -> float:
+        return self.install(position) + runs * max(self.run, SHORTEST_RUN)
 
 
 @dataclass(frozen=True)
@@ -86,13 +99,15 @@ def next_step(search: Search, seen: Mapping[int, Tally], costs: Costs) -> Step |
     return next(filter(None, (side.step(costs) for side in _sides(search, seen))), None)
 
 
-def likely_next(search: Search, seen: Mapping[int, Tally], step: Step) -> list[int]:
-    """The builds to fetch while `step` runs: the next one to install if it is clean, and if it hits."""
+def likely_next(search: Search, seen: Mapping[int, Tally], costs: Costs) -> list[int]:
+    """The builds to fetch during the next step: the one to install after it, however it turns out."""
+    step = next_step(search, seen, costs)
+    if step is None:
+        return []
     positions = []
     for outcome in Tally(runs=1), Tally(runs=1, hits=1):
-        known = seen.get(step.position, Tally())
-        sides = _sides(search, {**seen, step.position: known if known.hits else outcome})
-        positions += [side.position(side.probe) for side in sides if side.probe][:1]
+        sides = _sides(search, {**seen, step.position: outcome})
+        positions += [side.split(side.gap, costs) for side in sides if side.gap][:1]
     return list(dict.fromkeys(positions))
 
 
@@ -112,6 +127,7 @@ class _Side:
 
     def __init__(self, search: Search, seen: Mapping[int, Tally], direction: int) -> None:
         self.search, self.seen, self.direction = search, seen, direction
+        self.rate = flakiness(seen.values())
         self.end = search.start if direction < 0 else search.size - 1 - search.start
         tallies = {self.distance(at): tally for at, tally in seen.items() if tally.runs or tally.skipped}
         self.tallies = {at: tallies[at] for at in sorted(tallies) if 0 <= at <= self.end}
@@ -135,44 +151,41 @@ class _Side:
         bad = self.position(self.bad)
         for good, confidence in zip(self.clean, self.confidences(), strict=True):
             if confidence >= WORTH_REPORTING:
-                settled = not self.probe and good == self.clean[0] and confidence >= CONFIDENCE
+                settled = not self.gap and good == self.clean[0] and confidence >= CONFIDENCE
                 return Edge(self.position(good), bad, confidence, settled)
-        return Edge(None, bad, 0.0, settled=not self.probe and not self.clean)
+        return Edge(None, bad, 0.0, settled=not self.gap and not self.clean)
 
     def step(self, costs: Costs) -> Step | None:
-        batch = max(1, int(BATCH_SECONDS / max(costs.run, BATCH_SECONDS / LARGEST_BATCH)))
-        install = Step(self.position(self.probe), batch) if self.probe else None
+        probe = Step(self.split(self.gap, costs), costs.batch) if self.gap else None
         if not self.clean:
-            return install
+            return probe
         runs = self.tallies[self.clean[0]].runs
         # Batches grow with the tally, so that a very rare bug does not take thousands of steps.
-        rerun = Step(self.position(self.clean[0]), max(batch, runs // 8))
-        if install:
-            return rerun if self.repays(rerun, install, costs) else install
-        if self.confidences()[0] >= CONFIDENCE:
+        rerun = Step(self.position(self.clean[0]), max(costs.batch, runs // 8))
+        if probe:
+            return rerun if self.repays(rerun, probe, costs) else probe
+        if self.confidences()[0] >= (CHEAP_CONFIDENCE if costs.batch > 1 else CONFIDENCE):
             return None
         # Clean runs mean little until about as many runs of bad builds have measured the rate.
-        if sum(tally.runs for tally in self.seen.values() if tally.hits) < runs:
+        if sum(tally.runs for tally in self.seen.values() if tally.hits) <= runs:
             return Step(self.position(self.bad), rerun.runs)
         return rerun
 
-    def repays(self, rerun: Step, install: Step, costs: Costs) -> bool:
+    def repays(self, rerun: Step, probe: Step, costs: Costs) -> bool:
         """Whether rerunning the nearest clean build costs less than the wrong turn that it may prevent."""
-
-        def seconds(step: Step) -> float:
-            return costs.install(step.position) + step.runs * costs.run
-
         hit_chance = 1 - sum(self.belief(rerun.runs)) / sum(self.belief())
-        return hit_chance * math.log2(self.clean[0] - self.bad) * seconds(install) > seconds(rerun)
+        runs = max(probe.runs, 1 / self.rate.mean)
+        wrong_turn = math.log2(self.clean[0] - self.bad) * costs.of(probe.position, runs)
+        return hit_chance * wrong_turn > costs.of(rerun.position, rerun.runs)
 
     def belief(self, more_runs: int = 0) -> list[float]:
         """The odds that each clean build is the nearest truly good one, and lastly that none is."""
-        rate = flakiness(self.seen.values())
-        odds, missed = [], more_runs
+        odds: list[float] = []
+        missed = 0
         for near, far in pairwise([self.bad, *self.clean]):
-            odds.append((self.reach(near) - self.reach(far)) * (rate.miss(missed) if odds else 1))
-            missed += self.tallies[far].runs
-        return [*odds, self.reach(self.clean[-1]) * rate.miss(missed)]
+            odds.append((self.reach(near) - self.reach(far)) * self.rate.miss(missed))
+            missed += self.tallies[far].runs + (more_runs if far == self.clean[0] else 0)
+        return [*odds, self.reach(self.clean[-1]) * self.rate.miss(missed)]
 
     def confidences(self) -> list[float]:
         """For each clean build, the probability that the bad builds end before it."""
@@ -184,26 +197,38 @@ class _Side:
         return 1 - distance / (self.end + 1) if self.bounded else 1 / math.sqrt(distance + 1)
 
     @cached_property
-    def probe(self) -> int | None:
-        """The untried build to install next, if this side needs another."""
+    def gap(self) -> _Gap | None:
+        """The untried builds among which to install the next, if this side needs another."""
         longest = self.end if self.bounded else math.ceil(self.search.size / STRIDES)
         gaps = list(pairwise(self.tried if self.clean else [*self.tried, self.end + 1]))
         for near, far in gaps:
             if far - near > longest or near < self.end < far:
                 return self.stride(near, min(near + longest, far - 1))
-            if not self.clean and near >= self.bad and far - near > max(1, near - self.bad):
-                # A hole may hide good builds at its edge, and is trusted only as far as it has lasted.
-                return (near + far) // 2
-        return self.narrow([gap for gap in gaps if gap[0] >= self.bad]) if self.clean else None
+            if not self.clean and far - near > 1 and near - self.bad in (0, 1):
+                # Good builds may hide at the edge of a hole, or behind one broken build.
+                return (near, far) if near == self.bad else (near, near + 2)
+        return self.widest([gap for gap in gaps if gap[0] >= self.bad]) if self.clean else None
 
-    def stride(self, near: int, limit: int) -> int:
+    def stride(self, near: int, limit: int) -> _Gap:
         """One stride outward, to a build that the report says worked if one is within the limit."""
         hints = [at for at in map(self.distance, self.search.hints) if near < at <= limit]
-        return min(hints, default=min(limit, max(1, near * GROWTH)))
+        target = min(hints, default=min(limit, max(1, near * GROWTH)))
+        return target - 1, target + 1
 
-    def narrow(self, gaps: list[tuple[int, int]]) -> int | None:
-        """Halve the widest gap between the bad and the good build. A long hole is only sampled."""
+    def widest(self, gaps: list[_Gap]) -> _Gap | None:
+        """The widest gap between the bad and the good build. The inside of a long hole is only sampled."""
         good = self.clean[0]
         in_hole = math.ceil((good - self.bad - 1) / STRIDES)
         gaps = [(a, b) for a, b in gaps if b - a > (1 if a == self.bad or b == good else in_hole)]
-        return sum(max(gaps, key=lambda gap: gap[1] - gap[0])) // 2 if gaps else None
+        return max(gaps, key=lambda gap: gap[1] - gap[0], default=None)
+
+    def split(self, gap: _Gap, costs: Costs) -> int:
+        """The position in the gap that tells most per second: its middle, or a build already at hand."""
+        near, far = gap
+
+        def worth(at: int) -> float:
+            share = (at - near) / (far - near)
+            bits = -share * math.log2(share) - (1 - share) * math.log2(1 - share)
+            return bits / costs.of(self.position(at), costs.batch)
+
+        return self.position(max(range(near + 1, far), key=worth))

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 CONFIDENCE = 0.99
 
-# Most bugs are steady, but a prior that said so would take a coin-flip bug's first lucky hits
-# for steadiness, and be wrong about such bugs far more than once in a hundred.
-STEADY_SHARE = 0.2
+# Most bugs are steady, but a prior any surer of it would take a flaky bug's first lucky hits
+# for steadiness.
+STEADY_SHARE = 0.5
 # From nine runs in ten down to one in ten thousand, close enough together to stand for all between.
 FLAKY_RATES = tuple(0.9 * 0.75**step for step in range(33))
 # Enough clean runs to rule out the lowest of those rates.
@@ -36,6 +36,10 @@ class Flakiness:
     """A belief about the failure rate: the probability of each rate."""
 
     weights: dict[float, float]
+
+    @property
+    def mean(self) -> float:
+        return sum(weight * rate for rate, weight in self.weights.items())
 
     def miss(self, runs: int) -> float:
         """The chance that a bad build gets through this many runs without the symptom."""
