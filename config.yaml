@@ -103,8 +103,85 @@ history:
   build: git submodule update --init --recursive && pip install --no-build-isolation -e .
 
 labels:
+  # A rule gives its label when all of its conditions hold. Unless it says otherwise, a run must have
+  # reproduced the bug.
   rules:
+    # What the runs showed.
     - {label: "module: regression", regression: true}
+    - {label: "module: crash", kind: [crash]}
+    - {label: "module: correctness (silent)", kind: [wrong-result], title: '(?i)silent|wrong|incorrect'}
+    - {label: "module: performance", kind: [slowdown]}
+    - {label: "module: deadlock", kind: [hang], title: '(?i)deadlock|\bhang'}
+
+    # Whether it is high priority is for people to say, unless they have been here already.
+    - {label: triage review, regression: true, unless: &seen [triaged, high priority]}
+    - {label: triage review, kind: [crash, wrong-result], unless: *seen}
+    - {label: triage review, error: INTERNAL ASSERT FAILED, unless: *seen}
+    - label: needs reproduction
+      outcome: [no-repro, inconclusive]
+      script: from_pretrained\(|hub\.load|load_dataset\(|download=True|urlretrieve\(
+      unless: *seen
+
+    # Teams that do their own triage get the issue with no component chosen for them.
+    - {label: "oncall: jit", title: '(?i)\bjit\b|torchscript', script: \bjit\.(script|trace)}
+    - {label: "oncall: quantization", title: '(?i)quantiz', script: \bquantiz, unless: ["oncall: jit"]}
+    - label: "oncall: distributed"
+      title: (?i)distributed|dtensor|fsdp|\bddp\b|c10d
+      script: torch\.distributed
+      unless: ["oncall: jit", "oncall: quantization"]
+    - label: "oncall: export"
+      title: (?i)^(?!.*onnx).*export
+      script: torch\.export
+      unless: &teams ["oncall: jit", "oncall: quantization", "oncall: distributed", "oncall: export"]
+
+    # The compiler: by the first stage that fails, and only without one by the culprit or the report.
+    - {label: "module: dynamo", stage: [eager], unless: *teams}
+    - {label: "module: aotdispatch", stage: [aot_eager], unless: *teams}
+    - {label: "module: inductor", stage: [inductor], unless: *teams}
+    - {label: "module: dynamo", paths: ^torch/(csrc/|_)dynamo/, unless: *teams}
+    - {label: "module: inductor", paths: ^torch/_inductor/, unless: *teams}
+    - {label: "module: dynamo", title: '(?i)dynamo|graph.?break', unless: *teams}
+    - {label: "module: dynamo", frames: ^torch/_dynamo/variables/, unless: *teams}
+    - {label: "module: inductor", title: '(?i)\[inductor\]|^inductor\b|autotun', unless: *teams}
+    - {label: "module: inductor", frames: ^torch/_inductor/, unless: *teams}
+    - {label: "oncall: pt2", stage: [eager, aot_eager, inductor], unless: *teams}
+
+    # The device. Many scripts say cuda by habit, so there the title must agree.
+    - {label: "module: mps", device: [mps], outcome: &anywhere [reproduced, needs-hardware], unless: *teams}
+    - {label: "module: xpu", device: [xpu], outcome: *anywhere, unless: *teams}
+    - {label: "module: cuda", device: [cuda], title: '(?i)\[cuda\]|\bcuda kernel', unless: *teams}
+
+    # The component: the culprit changed it, or the title names it.
+    - {label: "module: cpu", paths: '^aten/src/ATen/(native/)?cpu/', unless: *teams}
+    - {label: "module: mkldnn", paths: ^aten/src/ATen/native/mkldnn/, unless: *teams}
+    - {label: "module: fakeTensor", title: '(?i)fake.?tensor', unless: *teams}
+    - {label: "module: dynamic shapes", title: '(?i)(dynamic|symbolic).?(shape|size)|mark_dynamic', unless: *teams}
+    - {label: "module: custom-operators", title: '(?i)custom.?op|torch\.library', unless: *teams}
+    - {label: "module: higher order operators", title: 'torch\.cond|while_loop|associative_scan|\bHOP', unless: *teams}
+    - {label: "module: flex attention", title: '(?i)flex.?attention', unless: *teams}
+    - {label: "module: sdpa", title: '(?i)\bsdpa\b|scaled_dot_product', unless: *teams}
+    - {label: "module: aotinductor", title: '(?i)\baoti|aot.inductor', unless: *teams}
+    - {label: "module: compiled autograd", title: '(?i)compiled.autograd', unless: *teams}
+    - {label: "module: cuda graphs", title: '(?i)cuda.?graph', unless: *teams}
+    - {label: "module: vmap", title: \bvmap\b, unless: *teams}
+    - {label: "module: onnx", title: '(?i)onnx', script: onnx, unless: *teams}
+    - {label: "module: nestedtensor", title: '(?i)nested.?tensor|\bNJT\b', unless: *teams}
+    - {label: "module: sparse", title: '(?i)sparse', script: sparse, unless: *teams}
+    - {label: "module: complex", title: '(?i)\bcomplex', script: 'complex|cfloat|cdouble|\dj\b', unless: *teams}
+    - {label: "module: linear algebra", title: \blinalg\b, unless: *teams}
+    - {label: "module: fft", title: '(?i)\b[irh]*fft|\bi?stft', unless: *teams}
+    - {label: "module: pooling", title: '(?i)pool[123]d', unless: *teams}
+    - {label: "module: optimizer", title: '(?i)\boptim(izer)?\b|scheduler|(?-i:[a-z]LR\b)|\badamw?\b', script: \boptim\b, unless: *teams}
+    - {label: "module: dataloader", title: '(?i)dataloader', unless: *teams}
+    - {label: "module: serialization", title: 'torch\.(save|load)\b', unless: *teams}
+    - {label: "module: distributions", frames: ^torch/distributions/, unless: *teams}
+    - {label: "module: amp (automated mixed precision)", title: '(?i)autocast|gradscaler', unless: *teams}
+  never: ['^ciflow/', '^test-config/', '^release notes:', '^ci[-:]', ^sev, ^merge blocking$, '^oncall: releng$', ^triaged$, ^bot-]
+  cascades: # added by PyTorch's own bots
+    "module: dynamo": "oncall: pt2"
+    "module: inductor": "oncall: pt2"
+    "module: dynamic shapes": "oncall: pt2"
+  routed: "^oncall: "
 
 github:
   runners: # add `cuda` and `mps` when you have such runners; hosted Macs cannot be trusted with MPS

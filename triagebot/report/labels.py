@@ -15,8 +15,12 @@ HUMAN_ONLY = "^high priority$"  # a judgement that no run supports, whatever the
 
 def labels_for(finding: Finding, profile: Profile) -> tuple[str, ...]:
     """The labels that the profile's rules give, in their order."""
+    rules = profile.labels.rules
+    if finding.stage:  # runs found the stage, so no guess from the report's words may name another
+        staged = {rule.label for rule in rules if rule.stage}
+        rules = tuple(rule for rule in rules if rule.stage or rule.label not in staged)
     given: list[str] = []
-    for rule in profile.labels.rules:
+    for rule in rules:
         if {rule.label, *rule.unless}.isdisjoint(given) and _holds(rule, finding):
             given.append(rule.label)
     return tuple(label for label in given if not _forbidden(label, profile))

@@ -14,8 +14,8 @@ MAX_REPEATS = 4  # a longer stretch of one mark is written as a count, so that 2
 # The shapes differ as well as the colours. A build that only prints something else is not called wrong.
 _JUDGED = {"good": ("✅", "good"), "bad": ("❌", "bad")}
 _COMPARED = {"good": ("🔷", "other output"), "bad": ("🟠", "output of the reported build")}
-_UNJUDGED = ("❔", "not judgeable")
-_NOT_RUN = ("▫️", "not run")
+_UNJUDGED = ("⚠️", "not judgeable")
+_NOT_RUN = ("⬜", "not run")
 
 
 def mark(finding: Finding, version: str) -> tuple[str, str]:
@@ -49,5 +49,7 @@ def _versions(finding: Finding) -> Sequence[str]:
 
 def _span(finding: Finding, versions: Sequence[str]) -> str:
     stretches = [(sign, len(list(same))) for sign, same in groupby(mark(finding, v)[0] for v in versions)]
-    marks = "".join(sign * n if n <= MAX_REPEATS else f"{sign}<sup>{n}</sup>" for sign, n in stretches)
-    return f"{code(versions[0])} {marks}" + (f" {code(versions[-1])}" if len(versions) > 1 else "")
+    marks = "".join(
+        sign * n if n <= MAX_REPEATS else f" {sign}\N{MULTIPLICATION SIGN}{n} " for sign, n in stretches
+    )
+    return f"{code(versions[0])} {marks.strip()}" + (f" {code(versions[-1])}" if len(versions) > 1 else "")

@@ -29,35 +29,13 @@ _PRINTS = _SHOWS | {
 
 def headline(finding: Finding) -> str:
     """The answer, as one line of plain text."""
-    return line(f"{title(finding)}: {explanation(finding)}")
+    return line(" ".join(answer(finding)))
 
 
-def title(finding: Finding) -> str:
-    """The verdict, in a few words."""
-    if finding.outcome == "needs-hardware":
-        return f"Needs {hardware(finding.repro.device if finding.repro else 'cpu')}"
-    text = _TITLES.get(finding.outcome) or ", ".join(_changes(finding))
-    text = text or ("no regression found" if finding.regression is False else "reproduced")
-    return f"On the CPU, {text}" if finding.stands_in_for else _capital(text)
-
-
-def explanation(finding: Finding) -> str:
-    """What follows the title."""
-    if finding.outcome == "reproduced":
-        sentences = ["; ".join([*_history(finding), *_present(finding)]), finding.reason]
-    elif finding.outcome == "not-reproduced":
-        sentences = [_tally(finding), finding.reason]
-    else:
-        sentences = [finding.reason]
-    if finding.stands_in_for:
-        sentences.append(f"nothing was run on {hardware(finding.stands_in_for)}, which the report uses")
-    first, *rest = [text.strip().removesuffix(".") for text in sentences if text] or ["no reason was given"]
-    return ". ".join([first, *map(_capital, rest)]) + "."
-
-
-def hardware(device: str) -> str:
-    """A device's name in plain words."""
-    return _HARDWARE.get(device, "other hardware" if device == "cpu" else f"a device of type {device}")
+def answer(finding: Finding) -> tuple[str, str]:
+    """The headline in two parts: the verdict in a few words, and what explains it."""
+    explanation = _explanation(finding)
+    return _title(finding) + ("." if explanation[0].isupper() else ":"), explanation
 
 
 def only_changed(finding: Finding) -> bool:
@@ -74,16 +52,6 @@ def criterion(symptom: Symptom) -> str:
     """What counted as failure, as one line of plain text."""
     where = f" at {_quote(symptom.statement)}" if symptom.statement else ""
     return line(f"{_failure(symptom)}{where}.")
-
-
-def _tally(finding: Finding) -> str:
-    """What each build that was run did."""
-    groups = {verdict: [b.version for b in finding.builds if b.verdict == verdict] for verdict in _SHOWS}
-    return "; ".join(_shows(finding, verdict, _names(group)) for verdict, group in groups.items() if group)
-
-
-def _shows(finding: Finding, verdict: str, builds: str) -> str:
-    return (_PRINTS if only_changed(finding) else _SHOWS)[verdict].format(builds)
 
 
 def _failure(symptom: Symptom) -> str:
@@ -109,6 +77,41 @@ def _failure(symptom: Symptom) -> str:
         return "The script runs on without the error that the report asks for"
     expected = f", where the report expects {_quote(symptom.expected)}" if symptom.expected else ""
     return f"The script prints {_quote(symptom.actual or '') or 'a wrong result'}{expected}"
+
+
+def _title(finding: Finding) -> str:
+    if finding.outcome == "needs-hardware":
+        return f"Needs {_hardware(finding.repro.device if finding.repro else 'cpu')}"
+    text = _TITLES.get(finding.outcome) or ", ".join(_changes(finding))
+    text = text or ("no regression found" if finding.regression is False else "reproduced")
+    return f"On the CPU, {text}" if finding.stands_in_for else _capital(text)
+
+
+def _explanation(finding: Finding) -> str:
+    if finding.outcome == "reproduced":
+        sentences = ["; ".join([*_history(finding), *_present(finding)]), finding.reason]
+    elif finding.outcome == "not-reproduced":
+        sentences = [_tally(finding), finding.reason]
+    else:
+        sentences = [finding.reason]
+    if finding.stands_in_for:
+        sentences.append(f"nothing was run on {_hardware(finding.stands_in_for)}, which the report uses")
+    first, *rest = [text.strip().removesuffix(".") for text in sentences if text] or ["no reason was given"]
+    return ". ".join([first, *map(_capital, rest)]) + "."
+
+
+def _hardware(device: str) -> str:
+    return _HARDWARE.get(device, "other hardware" if device == "cpu" else f"a device of type {device}")
+
+
+def _tally(finding: Finding) -> str:
+    """What each build that was run did."""
+    groups = {verdict: [b.version for b in finding.builds if b.verdict == verdict] for verdict in _SHOWS}
+    return "; ".join(_shows(finding, verdict, _names(group)) for verdict, group in groups.items() if group)
+
+
+def _shows(finding: Finding, verdict: str, builds: str) -> str:
+    return (_PRINTS if only_changed(finding) else _SHOWS)[verdict].format(builds)
 
 
 def _changes(finding: Finding) -> Iterator[str]:

@@ -1,0 +1,109 @@
+import pytest
+
+from tests.support.findings import CULPRIT, REPRO, SAMPLES, regression
+from triagebot.config import LabelRule, Labels, Profile, load_profile
+from triagebot.model import replace
+from triagebot.report.labels import admissible, labels_for
+from triagebot.repro import Symptom
+
+TORCH = load_profile()
+MINIMAL = Profile(package="demo", repository="acme/demo")
+EXISTING = {rule.label for rule in TORCH.labels.rules} | {"high priority", "ciflow/mps"}
+
+
+def labels(sample="oldest", title="", script="", **changes):
+    finding = replace(SAMPLES[sample], **changes)
+    repro = replace(finding.repro, title=title, script=script)
+    return set(labels_for(replace(finding, repro=repro), TORCH))
+
+
+def allowed(*wanted, existing=EXISTING, present=(), touched=()):
+    return admissible(wanted, TORCH, existing, present, touched)
+
+
+def test_a_regression_is_sent_for_review():
+    assert labels("suspects") == {"module: regression", "triage review"}
+
+
+@pytest.mark.parametrize("sample", ["dependency", "change", "oldest", "out-of-budget", "not-reproduced"])
+def test_no_label_without_a_run_that_supports_it(sample):
+    assert labels(sample) == set()
+
+
+def test_a_title_alone_gives_nothing():
+    assert labels("not-reproduced", title="[dynamo] wrong result with FakeTensor") == set()
+
+
+def test_symptoms():
+    assert labels("clean-error") == {"module: crash", "triage review"}
+    assert "module: performance" in labels("slowdown")
+    assert "module: correctness (silent)" in labels(title="Wrong sum", symptom=Symptom(kind="wrong-result"))
+    assert labels(title="Wrong sum", symptom=Symptom(kind="wrong-result", wants_error=True)) == set()
+
+
+@pytest.mark.parametrize(
+    ("stage", "expected"),
+    [
+        ("eager", {"module: dynamo", "oncall: pt2"}),
+        ("aot_eager", {"module: aotdispatch", "oncall: pt2"}),
+        ("inductor", {"module: inductor", "oncall: pt2"}),
+        ("no-compiler", set()),
+        (None, {"module: inductor"}),
+    ],
+)
+def test_the_stage_overrules_the_title(stage, expected):
+    assert labels(title="[inductor] split fails", stage=stage) == expected
+
+
+def test_a_device_counts_unless_the_cpu_shows_the_bug_too():
+    assert labels("needs-hardware") == {"module: mps"}
+    assert labels(repro=replace(REPRO, device="mps"), stands_in_for="mps") == set()
+
+
+@pytest.mark.parametrize("confirmed", [True, False])
+def test_only_a_confirmed_culprits_paths_count(confirmed):
+    suspect = replace(CULPRIT, confirmed=confirmed, paths=("torch/_inductor/lowering.py",))
+    assert ("module: inductor" in labels_for(regression(suspects=(suspect,)), TORCH)) == confirmed
+
+
+def test_a_team_gets_one_route_and_no_component():
+    assert labels(title="jit.script breaks quantized linalg", script="jit.script(quantized)") == {
+        "oncall: jit"
+    }
+
+
+def test_a_profile_without_rules_gives_no_labels():
+    assert not any(labels_for(finding, MINIMAL) for finding in SAMPLES.values())
+
+
+def test_high_priority_is_never_given():
+    profile = replace(MINIMAL, labels=Labels(rules=(LabelRule(label="High Priority"),)))
+    assert labels_for(SAMPLES["both"], profile) == ()
+    assert admissible(["high priority"], profile, ["high priority"], [], []) == ()
+
+
+def test_only_the_repositorys_labels_in_its_spelling():
+    assert allowed("module: mps", "module: MPS", "bug", existing=["Module: MPS"]) == ("Module: MPS",)
+
+
+def test_labels_that_steer_ci_are_refused():
+    assert allowed("ciflow/mps", "high priority") == ()
+
+
+def test_what_was_set_or_removed_is_left_alone():
+    assert allowed("module: mps", "module: fft", present=["module: mps"], touched=["module: fft"]) == ()
+
+
+def test_a_cascade_may_not_bring_back_a_removed_label():
+    assert allowed("module: dynamo", touched=["oncall: pt2"]) == ()
+    assert allowed("module: dynamo", present=["oncall: pt2"], touched=["oncall: pt2"]) == ("module: dynamo",)
+
+
+def test_a_routed_issue_is_not_rerouted():
+    wanted = ("oncall: jit", "module: inductor", "module: regression")
+    assert allowed(*wanted, present=["oncall: distributed"]) == ("module: regression",)
+
+
+def test_a_triaged_issue_is_not_sent_back_for_review():
+    assert allowed("triage review") == ("triage review",)
+    assert allowed("triage review", present=["triaged"]) == ()
