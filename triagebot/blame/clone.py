@@ -1,0 +1,91 @@
+"""Where history comes from: the user's clone, or a partial clone kept in the cache."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from triagebot.blame.history import GRACE_SECONDS, History, HistoryError
+from triagebot.config import Options, Profile
+from triagebot.errors import UsageError
+from triagebot.events import Working
+
+
+def project_url(profile: Profile) -> str:
+    server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
+    return f"{server.rstrip('/')}/{profile.repository}"
+
+
+def open_history(options: Options, embedded: Sequence[str | None], remaining: Callable[[], float]) -> History:
+    """The project's history, for builds that hold the `embedded` shas (None for a build without one)."""
+    if not shutil.which("git"):
+        raise HistoryError("git is not installed")
+    if options.repo:
+        return local_history(options.repo, remaining, online=not options.pypi_only)
+    if options.pypi_only:
+        raise HistoryError("--pypi-only rules out cloning; give a local clone with --repo")
+    url = options.profile.history.url or project_url(options.profile)
+    name = f"{options.profile.package}-{hashlib.sha256(url.encode()).hexdigest()[:12]}"
+    history = History(options.cache_dir.resolve() / "history" / name, remaining, "origin")
+    try:
+        # Git lets others read and add objects meanwhile, so only the update is locked.
+        with FileLock(f"{history.git_dir}.lock", timeout=max(remaining(), GRACE_SECONDS)):
+            options.emit(Working(f"fetching the history of {options.profile.repository}"))
+            if not history.git_dir.exists():
+                _clone(url, history, options.profile)
+            _refresh(history, embedded, options.profile)
+    except Timeout:
+        raise HistoryError("another run was still fetching it") from None
+    return history
+
+
+def local_history(path: Path, remaining: Callable[[], float], online: bool = False) -> History:
+    """The user's clone. If it is partial and `online`, missing file contents are fetched into it."""
+    import git  # GitPython cannot be imported on a machine without git
+
+    try:
+        with git.Repo(path, expand_vars=False) as repo:
+            config = repo.config_reader("repository")
+            partial = [name for name in config.sections() if config.has_option(name, "promisor")]
+            return History(
+                Path(repo.git_dir), remaining, partial[0].split('"')[1] if online and partial else None
+            )
+    except (git.InvalidGitRepositoryError, git.NoSuchPathError):
+        raise UsageError(f"--repo {path} is not a git repository; give the top folder of a clone") from None
+
+
+def main_refs(refs: Sequence[str], profile: Profile) -> list[str]:
+    """Every local and remote-tracking copy of the main branch, since any one of them may be stale."""
+    name = re.escape(profile.history.branch) if profile.history.branch else "main|master|HEAD"
+    return [ref for ref in refs if re.fullmatch(rf"refs/(heads|remotes/[^/]+)/({name})", ref)] or ["HEAD"]
+
+
+def _clone(url: str, history: History, profile: Profile) -> None:
+    """Clone the main branch without file contents. An interrupted clone is never taken for a whole one."""
+    draft = history.git_dir.with_name(f"{history.git_dir.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    branch = [f"--branch={profile.history.branch}"] if profile.history.branch else []
+    shape = ("--quiet", "--bare", "--filter=blob:none", "--single-branch", "--no-tags", "--origin=origin")
+    history.run("clone", *shape, *branch, "--", url, str(draft), online=True)
+    draft.rename(history.git_dir)
+
+
+def _refresh(history: History, embedded: Sequence[str | None], profile: Profile) -> None:
+    """Fetch what the builds may need. PyTorch has thousands of other branches, which are left alone."""
+    if all(sha and history.shas([sha], "--max-count=1") for sha in embedded):
+        return
+    main = history.text("symbolic-ref", "HEAD").strip()
+    nightly = profile.history.nightly_branch or "nightly"
+    tags = [f"refs/tags/{start}*" for start in "v0123456789"]
+    history.fetch(f"+{refs}:{refs}" for refs in (main, f"refs/heads/{nightly}*", *tags))
+    for sha in embedded:
+        if sha and not history.shas([sha], "--max-count=1"):
+            with suppress(HistoryError):  # the build is then placed by its files
+                history.fetch([f"{sha}:refs/builds/{sha}"])
