@@ -29,7 +29,9 @@ class Symptom(Model):
     error: str | None = None  # the exception's class name, without its module
     message: str | None = None
     frames: tuple[str, ...] = ()  # "package/file.py:function", outermost first, libraries only
-    statement: str | None = None  # the script's line that fails
+    statement: str | None = None  # the script's statement that fails, below those that call it
+    caught: bool = False  # the script catches the error itself
+    controls: tuple[str, ...] = ()  # statements whose errors the script catches with or without the bug
     signal: str | None = None  # "SIGSEGV"
     complaint: str | None = None  # text that the script prints only when it sees the bug
     actual: str | None = None  # output that the report shows as wrong

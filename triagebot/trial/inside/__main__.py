@@ -1,0 +1,128 @@
+"""The harness: imports a build once, then forks one process for each trial.
+
+It reads JSON requests from standard input and answers each with one line. The first names the modules to
+import, and is answered before any of a repro's text has arrived.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import importlib
+import json
+import os
+import select
+import shutil
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+from typing import IO, Any
+
+from . import bytecode, witness
+
+PR_SET_CHILD_SUBREAPER = 36
+POLL_SECONDS = 0.05  # how soon a trial that passes a limit is noticed
+KEPT_BYTES = 1 << 17  # of each end of a stream: enough to judge by, and to hold in the bot's memory
+SCRATCH = Path.cwd()
+WORK, SEED = SCRATCH / "work", SCRATCH / "seed"
+
+
+def preload(module: str | None, others: list[str]) -> dict[str, Any]:
+    """Import the package under test, and whatever else the script is going to."""
+    try:
+        with bytecode.collected(SCRATCH):
+            if module:
+                importlib.import_module(module)
+            for name in others:
+                with contextlib.suppress(Exception):  # the script meets the same error, and is judged on it
+                    importlib.import_module(name)
+    except BaseException:
+        return {"error": traceback.format_exc()}
+    # Every trial starts from the folder as the imports left it.
+    shutil.copytree(WORK, SEED, dirs_exist_ok=True)
+    return {"version": str(getattr(sys.modules.get(module or ""), "__version__", ""))}
+
+
+def wait(pid: int, alive: int, streams: list[IO[bytes]], request: dict[str, Any]) -> tuple[int, str | None]:
+    """The trial's exit code, and the limit that stopped it."""
+    deadline = time.monotonic() + request["seconds"]
+    while True:
+        if select.select([alive], [], [], POLL_SECONDS)[0]:
+            time.sleep(0.0005)  # its files are closed, so it is about to exit
+        done, status = os.waitpid(pid, os.WNOHANG)
+        flooded = sum(os.fstat(stream.fileno()).st_size for stream in streams) > request["output_bytes"]
+        if done:
+            return os.waitstatus_to_exitcode(status), "output" if flooded else None
+        if flooded or time.monotonic() > deadline:
+            os.kill(pid, witness.WHERE_ARE_YOU)
+            time.sleep(0.1)
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+            return 0, "output" if flooded else "time"
+
+
+def has_survivors() -> bool:
+    """Whether the trial left a process running."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def ends(file: IO[bytes], kept: int = KEPT_BYTES) -> str:
+    """A file's text, without the middle if it is long."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    head = file.read(kept)
+    file.seek(max(len(head), size - kept))
+    return (head + (b"\n...\n" if size > 2 * kept else b"") + file.read(kept)).decode(errors="replace")
+
+
+def trial(request: dict[str, Any], channels: list[IO[str]]) -> dict[str, Any]:
+    """Run the script once, in a clean folder."""
+    shutil.rmtree(WORK)
+    shutil.copytree(SEED, WORK)
+    script = WORK / "repro.py"
+    script.write_text(request["script"], encoding="utf-8")
+    out, err, log, stack = (tempfile.TemporaryFile("a+b", 0, dir=SCRATCH) for _ in range(4))  # noqa: SIM115
+    alive, held = os.pipe()
+    pid = os.fork()
+    if not pid:
+        for channel in channels:
+            channel.close()
+        os.dup2(out.fileno(), 1)
+        os.dup2(err.fileno(), 2)
+        os.chdir(WORK)
+        with bytecode.collected(SCRATCH) if request["own"] else contextlib.nullcontext():
+            code = witness.run(script, request, log, stack)
+        if request["fresh"]:
+            sys.exit(code)  # a real shutdown, where some bugs live
+        os._exit(code)
+    os.close(held)
+    code, limit = wait(pid, alive, [out, err], request)
+    os.close(alive)
+    with out, err, log, stack:
+        texts = {"stdout": ends(out), "stderr": ends(err), "stack": ends(stack), "log": ends(log, 1 << 22)}
+    return {**texts, "code": code, "limit": limit, "survivors": has_survivors()}
+
+
+def main() -> None:
+    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    # Nothing reads the bot's pipes between requests, and imports may be noisy.
+    for stream in range(3):
+        os.dup2(os.open(SCRATCH / "noise" if stream else os.devnull, os.O_RDWR | os.O_CREAT | os.O_APPEND), stream)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    sys.path[0] = str(WORK)
+    print(json.dumps(preload(**json.loads(requests.readline()))), file=replies, flush=True)
+    while line := requests.readline():
+        print(json.dumps(trial(json.loads(line), [requests, replies])), file=replies, flush=True)
+    os._exit(0)
+
+
+main()

@@ -1,0 +1,50 @@
+"""What the harness does to torch, for a script that uses it."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+
+def reseed() -> None:
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.seed()
+
+
+def use_stage(stage: str | None) -> None:
+    """Make `torch.compile` stop after `stage`, whatever backend the script asks for."""
+    if not stage:
+        return
+    import torch
+
+    original = getattr(torch, "compile", None)
+
+    def compile_to_stage(model: Any = None, **settings: Any) -> Any:
+        if model is None:
+            return lambda model: compile_to_stage(model, **settings)
+        if stage == "no-compiler" or not original:
+            return model
+        if stage != "inductor":
+            settings = {key: value for key, value in settings.items() if key not in ("mode", "options")}
+        return original(model, **{**settings, "backend": stage})
+
+    torch.compile = compile_to_stage
+
+
+@contextlib.contextmanager
+def recorded_ops(log: Callable[..., None]) -> Iterator[None]:
+    """Log the ATen operators dispatched in this block. The profiler, unlike a dispatch mode, changes none."""
+    torch = sys.modules.get("torch")
+    if not torch:
+        yield
+        return
+    profile = torch.autograd.profiler.profile(use_kineto=False)
+    try:
+        with profile:
+            yield
+    finally:
+        with contextlib.suppress(Exception):  # a script that runs a profiler of its own spoils this one
+            names = {event.name for event in profile.function_events}
+            log(ops=sorted(name.removeprefix("aten::") for name in names if name.startswith("aten::")))

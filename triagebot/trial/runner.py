@@ -1,0 +1,186 @@
+"""The bot's side of the harness: starts it in a sandbox, and asks it for trials."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import shutil
+import tempfile
+import threading
+import time
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from triagebot.config import Limits
+from triagebot.finding import Stage
+from triagebot.trial import pytorch
+from triagebot.trial.inside.bytecode import ARCHIVE
+from triagebot.trial.observation import SCRIPT, Observation, from_reply
+from triagebot.trial.sandbox import Policy, Sandbox
+from triagebot.trial.script import can_fork, handlers, imports
+
+IMPORT_SECONDS = 120  # a cold import of torch on a loaded machine takes a quarter of this
+GRACE_SECONDS = 10  # for the harness to report on a trial that it has stopped
+LONGEST_REPLY = 32 << 20
+
+
+class ImportFailedError(Exception):
+    """The package under test does not import."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """An installed build, as the sandbox needs to know it."""
+
+    python: Path
+    readable: tuple[Path, ...]
+    env: Mapping[str, str]
+    module: str
+    device: str
+    # Where the bot may keep what makes later starts quicker. None if the repro had a say in the start.
+    state: Path | None = None
+    cache: Path | None = None
+
+
+class _Harness(contextlib.ExitStack):
+    """One sandboxed interpreter, with a scratch folder of its own."""
+
+    def __init__(self, sandbox: Sandbox, target: Target, limits: Limits, seed: Path | None) -> None:
+        super().__init__()
+        self.limits = limits
+        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="tb-", ignore_cleanup_errors=True))
+        self.scratch = Path(folder).resolve()
+        self.work = self.scratch / "work"
+        self.work.mkdir()
+        if seed and seed.is_dir():
+            shutil.copytree(seed, self.scratch / "seed")
+        for source in Path(__file__).with_name("inside").glob("*.py"):
+            (self.scratch / "_harness").mkdir(exist_ok=True)
+            shutil.copy(source, self.scratch / "_harness")
+        own = {"HOME": str(self.work), "TMPDIR": str(self.work), "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
+        policy = Policy(target.readable, self.scratch, {**target.env, **own}, limits, target.device)
+        self.box = self.enter_context(sandbox.start([str(target.python), "-m", "_harness"], policy))
+
+    def ask(self, request: Mapping[str, object], seconds: float) -> dict[str, Any]:
+        """The harness's reply. Raises ValueError or OSError if it is dead or was tampered with."""
+        process = self.box.process
+        assert process.stdin and process.stdout
+        timer = threading.Timer(seconds + GRACE_SECONDS, self.box.close)
+        timer.daemon = True
+        timer.start()
+        try:
+            process.stdin.write(json.dumps(request).encode() + b"\n")
+            process.stdin.flush()
+            return dict(json.loads(process.stdout.readline(LONGEST_REPLY)))
+        finally:
+            timer.cancel()
+
+    def load(self, module: str | None, others: Sequence[str] = ()) -> str:
+        """Import the package and return its version."""
+        try:
+            reply = self.ask({"module": module, "others": others}, IMPORT_SECONDS)
+        except (ValueError, OSError):
+            noise = self.scratch / "noise"
+            said = noise.read_text(errors="replace").strip() if noise.is_file() else ""
+            raise ImportFailedError(said[-2000:] or "the interpreter died") from None
+        if "error" in reply:
+            raise ImportFailedError(reply["error"].strip())
+        return str(reply["version"])
+
+    def trial(self, script: str, seconds: float, **how: object) -> tuple[Observation, bool]:
+        """One run, and whether the harness is fit for another."""
+        request = {
+            "script": script,
+            "handlers": list(handlers(script)),
+            "seconds": seconds,
+            "output_bytes": self.limits.output_mb * 2**20,
+            **{"stage": None, "trace": None, "fresh": False, "own": False, **how},
+        }
+        try:
+            reply = self.ask(request, seconds)
+            return from_reply(script, reply, seconds), not reply["survivors"]
+        except (ValueError, OSError, LookupError, TypeError, StopIteration, RecursionError):
+            return Observation(limit=self.box.exceeded or "harming the harness"), False
+
+
+class Runner(contextlib.ExitStack):
+    """Runs scripts on one build: forked from an interpreter that has done the imports, or fresh."""
+
+    def __init__(self, sandbox: Sandbox, target: Target, script: str, limits: Limits) -> None:
+        super().__init__()
+        self._sandbox, self._target, self._script, self._limits = sandbox, target, script, limits
+        self._warm_up = pytorch.warm_up(script) if target.device == "cpu" else None
+        self._seed = target.state / f"warm-{self._warm_up[0]}" if target.state and self._warm_up else None
+        self._server: _Harness | None = None
+        self._forks = 0
+        self.callback(self._stop)
+        self.forkable = pytorch.FORKS_SAFELY and can_fork(script, target.env)
+        self.version = self._start()
+
+    @property
+    def is_new(self) -> bool:
+        """Whether the next fork would share its process's luck with no earlier run."""
+        return not self._forks
+
+    def run(
+        self, script: str, seconds: float, *, fresh: bool = False, stage: Stage | None = None, trace: bool = False
+    ) -> Observation:
+        how = {"stage": stage, "trace": self._target.module if trace else None}
+        if fresh or not self.forkable:
+            with _Harness(self._sandbox, self._target, self._limits, self._seed) as harness:
+                harness.load(None)
+                return harness.trial(script, seconds + self._import_seconds, fresh=True, **how)[0]
+        if not self._server:
+            self._start()
+        assert self._server
+        observation, reusable = self._server.trial(script, seconds, **how)
+        self._forks += not stage
+        if not reusable:
+            self._stop()
+        return observation
+
+    def _start(self) -> str:
+        started = time.monotonic()
+        server = self._server = _Harness(self._sandbox, self._target, self._limits, self._seed)
+        try:
+            others = [*imports(self._script), *pytorch.lazy_imports(self._script)]
+            version = server.load(self._target.module, others)
+            self._import_seconds = time.monotonic() - started
+            self._keep_bytecode(server)
+            if self._warm_up and self._seed and not self._seed.exists():
+                self._warm(server, self._warm_up[1], self._seed)
+        except BaseException:
+            self._stop()
+            raise
+        return version
+
+    def _stop(self) -> None:
+        if self._server:
+            self._server.close()
+        self._server, self._forks = None, 0
+
+    def _warm(self, server: _Harness, script: str, seed: Path) -> None:
+        """Do the compiler's one-time work with the bot's own code, so that repros can share the result."""
+        server.trial(script, IMPORT_SECONDS, own=True)
+        self._keep_bytecode(server)
+        (server.work / SCRIPT).unlink(missing_ok=True)
+        shutil.copytree(server.work, server.scratch / "seed", dirs_exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=seed.parent) as staging, contextlib.suppress(OSError):
+            Path(shutil.move(server.work, staging)).rename(seed)  # fails if another process was first
+        server.work.mkdir(exist_ok=True)
+
+    def _keep_bytecode(self, server: _Harness) -> None:
+        """Save the bytecode that the harness has made. Safe only while no repro has run in it."""
+        if not self._target.cache:
+            return
+        with contextlib.suppress(OSError), zipfile.ZipFile(server.scratch / ARCHIVE) as archive:
+            for name in archive.namelist():
+                path = Path(name).resolve()
+                if path.parent.name == "__pycache__" and path.is_relative_to(self._target.cache):
+                    path.parent.mkdir(exist_ok=True)
+                    partial = path.with_suffix(f".{server.scratch.name}")
+                    partial.write_bytes(archive.read(name))
+                    partial.replace(path)
