@@ -109,7 +109,12 @@ labels:
     # What the runs showed.
     - {label: "module: regression", regression: true}
     - {label: "module: crash", kind: [crash]}
-    - {label: "module: correctness (silent)", kind: [wrong-result], title: '(?i)silent|wrong|incorrect'}
+    # Maintainers keep this one for tensors that come out wrong, not for every wrong answer.
+    - {label: "module: correctness (silent)", kind: [wrong-result], title: '(?i)silent'}
+    - label: "module: correctness (silent)"
+      kind: [wrong-result]
+      title: (?i)(wrong|incorrect) (result|output|value|grad)|outputs? wrong
+      script: torch\.compile
     - {label: "module: performance", kind: [slowdown]}
     - {label: "module: deadlock", kind: [hang], title: '(?i)deadlock|\bhang'}
 
@@ -140,10 +145,12 @@ labels:
     - {label: "module: inductor", stage: [inductor], unless: *teams}
     - {label: "module: dynamo", paths: ^torch/(csrc/|_)dynamo/, unless: *teams}
     - {label: "module: inductor", paths: ^torch/_inductor/, unless: *teams}
-    - {label: "module: dynamo", title: '(?i)dynamo|graph.?break', unless: *teams}
+    - {label: "module: dynamo", title: '(?i)\bdynamo\b', unless: *teams}
     - {label: "module: dynamo", frames: ^torch/_dynamo/variables/, unless: *teams}
     - {label: "module: inductor", title: '(?i)\[inductor\]|^inductor\b|autotun', unless: *teams}
     - {label: "module: inductor", frames: ^torch/_inductor/, unless: *teams}
+    - {label: "module: inductor", error: ^(InductorError|LoweringException|CppCompileError), unless: *teams}
+    - {label: "module: aotdispatch", title: '(?i)aot.?(eager|autograd|dispatch)', unless: *teams}
     - {label: "oncall: pt2", stage: [eager, aot_eager, inductor], unless: *teams}
 
     # The device. Many scripts say cuda by habit, so there the title must agree.
@@ -154,33 +161,46 @@ labels:
     # The component: the culprit changed it, or the title names it.
     - {label: "module: cpu", paths: '^aten/src/ATen/(native/)?cpu/', unless: *teams}
     - {label: "module: mkldnn", paths: ^aten/src/ATen/native/mkldnn/, unless: *teams}
-    - {label: "module: fakeTensor", title: '(?i)fake.?tensor', unless: *teams}
-    - {label: "module: dynamic shapes", title: '(?i)(dynamic|symbolic).?(shape|size)|mark_dynamic', unless: *teams}
-    - {label: "module: custom-operators", title: '(?i)custom.?op|torch\.library', unless: *teams}
+    - {label: "module: fakeTensor", title: '(?i)^[^("]*fake.?tensor|\bmeta (impl|kernel|function)', unless: *teams}
+    - {label: "module: dynamic shapes", title: '(?i)(dynamic|symbolic).?shape|mark_dynamic|sympy', unless: *teams}
+    - {label: "module: custom-operators", title: '(?i)custom.?op|opcheck', unless: *teams}
     - {label: "module: higher order operators", title: 'torch\.cond|while_loop|associative_scan|\bHOP', unless: *teams}
     - {label: "module: flex attention", title: '(?i)flex.?attention', unless: *teams}
     - {label: "module: sdpa", title: '(?i)\bsdpa\b|scaled_dot_product', unless: *teams}
     - {label: "module: aotinductor", title: '(?i)\baoti|aot.inductor', unless: *teams}
     - {label: "module: compiled autograd", title: '(?i)compiled.autograd', unless: *teams}
-    - {label: "module: cuda graphs", title: '(?i)cuda.?graph', unless: *teams}
+    - {label: "module: cuda graphs", title: '(?i)cuda.?graphs?\b', unless: *teams}
+    - {label: "module: error checking", title: '(?i)should (raise|throw)|instead of .*\wError', unless: *teams}
     - {label: "module: vmap", title: \bvmap\b, unless: *teams}
     - {label: "module: onnx", title: '(?i)onnx', script: onnx, unless: *teams}
     - {label: "module: nestedtensor", title: '(?i)nested.?tensor|\bNJT\b', unless: *teams}
-    - {label: "module: sparse", title: '(?i)sparse', script: sparse, unless: *teams}
     - {label: "module: complex", title: '(?i)\bcomplex', script: 'complex|cfloat|cdouble|\dj\b', unless: *teams}
-    - {label: "module: linear algebra", title: \blinalg\b, unless: *teams}
-    - {label: "module: fft", title: '(?i)\b[irh]*fft|\bi?stft', unless: *teams}
-    - {label: "module: pooling", title: '(?i)pool[123]d', unless: *teams}
     - {label: "module: optimizer", title: '(?i)\boptim(izer)?\b|scheduler|(?-i:[a-z]LR\b)|\badamw?\b', script: \boptim\b, unless: *teams}
     - {label: "module: dataloader", title: '(?i)dataloader', unless: *teams}
     - {label: "module: serialization", title: 'torch\.(save|load)\b', unless: *teams}
     - {label: "module: distributions", frames: ^torch/distributions/, unless: *teams}
     - {label: "module: amp (automated mixed precision)", title: '(?i)autocast|gradscaler', unless: *teams}
+
+    # An operator's family, unless the script compiles it: then the compiler is the likelier owner.
+    - {label: "module: sparse", title: '(?i)sparse', script: &eager '(?s)\A(?!.*torch\.compile)', unless: *teams}
+    - {label: "module: linear algebra", title: \blinalg\b, script: *eager, unless: *teams}
+    - {label: "module: fft", title: '(?i)\b[irh]*fft|\bi?stft', script: *eager, unless: *teams}
+    - {label: "module: pooling", title: '(?i)pool[123]d', script: *eager, unless: *teams}
   never: ['^ciflow/', '^test-config/', '^release notes:', '^ci[-:]', ^sev, ^merge blocking$, '^oncall: releng$', ^triaged$, ^bot-]
-  cascades: # added by PyTorch's own bots
+  cascades: # added by PyTorch's own bots, link by link
     "module: dynamo": "oncall: pt2"
     "module: inductor": "oncall: pt2"
     "module: dynamic shapes": "oncall: pt2"
+    "module: compiled autograd": "oncall: pt2"
+    "module: pt2-dispatcher": "oncall: pt2"
+    "oncall: export": "oncall: pt2"
+    "module: aotinductor": "oncall: export"
+    "module: aotdispatch": "module: pt2-dispatcher"
+    "module: fakeTensor": "module: pt2-dispatcher"
+    "module: custom-operators": "module: pt2-dispatcher"
+    "module: higher order operators": "module: pt2-dispatcher"
+    "module: flex attention": "module: higher order operators"
+    "module: vmap": "module: functorch"
   routed: "^oncall: "
 
 github:

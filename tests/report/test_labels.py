@@ -37,8 +37,8 @@ def test_a_title_alone_gives_nothing():
 def test_symptoms():
     assert labels("clean-error") == {"module: crash", "triage review"}
     assert "module: performance" in labels("slowdown")
-    assert "module: correctness (silent)" in labels(title="Wrong sum", symptom=Symptom(kind="wrong-result"))
-    assert labels(title="Wrong sum", symptom=Symptom(kind="wrong-result", wants_error=True)) == set()
+    assert "module: correctness (silent)" in labels(title="Silent NaN", symptom=Symptom(kind="wrong-result"))
+    assert labels(title="Silent NaN", symptom=Symptom(kind="wrong-result", wants_error=True)) == set()
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_cascade_may_not_bring_back_a_removed_label():
 
 
 def test_a_routed_issue_is_not_rerouted():
-    wanted = ("oncall: jit", "module: inductor", "module: regression")
+    wanted = ("oncall: jit", "module: inductor", "module: fakeTensor", "module: regression")
     assert allowed(*wanted, present=["oncall: distributed"]) == ("module: regression",)
 
 

@@ -45,7 +45,7 @@ def admissible(
     owned = any(_found(routed, label) for label in on_issue)
 
     def allowed(label: str) -> bool:
-        additions = {label, cascades.get(label, label)} - on_issue
+        additions = _cascade(label, cascades) - on_issue
         needless = [_lower(rule.unless) & on_issue for rule in rules if rule.label.lower() == label]
         return (
             label in additions
@@ -86,6 +86,15 @@ def _holds(rule: LabelRule, finding: Finding) -> bool:
         and all(value in allowed for allowed, value in choices if allowed)
         and all(any(re.search(pattern, text) for text in texts) for pattern, texts in searches if pattern)
     )
+
+
+def _cascade(label: str, cascades: dict[str, str]) -> set[str]:
+    """`label`, and all that other bots add because of it."""
+    chain = set()
+    while label not in chain:
+        chain.add(label)
+        label = cascades.get(label, label)
+    return chain
 
 
 def _forbidden(label: str, profile: Profile) -> bool:
