@@ -1,0 +1,139 @@
+"""Choosing the other packages, with uv."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import tomli
+import tomli_w
+import uv
+from packaging.requirements import Requirement
+
+from triagebot.builds.interpreter import Interpreter, installable
+from triagebot.builds.timeline import DUSK
+from triagebot.builds.web import STALL_SECONDS, Web, public
+from triagebot.builds.wheel import Unusable, Wheel
+from triagebot.errors import TriagebotError
+
+_UNSOLVABLE = ("No solution found", "URL dependencies must be")
+_LOCKED_OUT = "lack of valid authentication"
+
+
+@dataclass(frozen=True)
+class Problem:
+    requirements: tuple[Requirement, ...]
+    without: frozenset[str]  # whoever requires these goes without
+    prefer: Mapping[str, str]
+    as_of: datetime | None
+    indexes: tuple[str, ...]  # a later one is used for what the earlier ones lack
+
+
+def resolve(problem: Problem, python: Interpreter, web: Web, cache: Path) -> list[Wheel]:
+    """The wheels that meet the requirements: as of the date if that can be done, else as of today."""
+    try:
+        packages = _compile(problem, python, web, cache)
+    except Unusable:
+        if problem.as_of is None:
+            raise
+        packages = _compile(replace(problem, as_of=None), python, web, cache)
+    return [_wheel(package, python, web) for package in packages]
+
+
+def _compile(problem: Problem, python: Interpreter, web: Web, cache: Path) -> list[dict[str, Any]]:
+    preferred = [{"name": name, "version": version} for name, version in problem.prefer.items()]
+    files = {
+        "wanted.txt": "\n".join(map(str, problem.requirements)),
+        "without.txt": "\n".join(problem.without),
+        "uv.toml": tomli_w.dumps(_settings(problem)),
+        # uv keeps the versions in an existing output file where they fit.
+        "pylock.toml": tomli_w.dumps({"lock-version": "1.0", "created-by": "uv", "packages": preferred}),
+    }
+    command = [
+        uv.find_uv_bin(),
+        "pip",
+        "compile",
+        "wanted.txt",
+        "--excludes=without.txt",
+        "-o",
+        "pylock.toml",
+    ]
+    command += [
+        "--config-file=uv.toml",
+        f"--cache-dir={cache}",
+        f"--python={python.path}",
+        "--color=never",
+        "-q",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        done = subprocess.run(
+            command, cwd=folder, env=_variables(problem, web), capture_output=True, text=True
+        )
+        if done.returncode == 0:
+            return list(tomli.loads(Path(folder, "pylock.toml").read_text("utf-8")).get("packages", []))
+    said = " ".join(done.stderr.split())
+    if any(phrase in said for phrase in _UNSOLVABLE) and _LOCKED_OUT not in said:
+        raise Unusable(f"its requirements cannot be met: {said}")
+    raise TriagebotError(
+        f"cannot choose packages; check the index and the network, and run again. uv: {said}"
+    )
+
+
+def _settings(problem: Problem) -> dict[str, Any]:
+    indexes: list[dict[str, Any]] = [
+        {"name": f"i{n}", "url": url, "ignore-error-codes": [403] if n else []}
+        for n, url in enumerate(problem.indexes)
+    ]
+    indexes[-1]["default"] = True  # takes the place of uv's own
+    settings = {
+        "index": indexes,
+        "index-strategy": "unsafe-first-match",
+        "python-downloads": "never",
+        "pip": {"only-binary": [":all:"]},
+    }
+    if problem.as_of:
+        pinned = [
+            each.name for each in problem.requirements if any(s.operator == "==" for s in each.specifier)
+        ]
+        settings["exclude-newer"] = problem.as_of.astimezone(timezone.utc).isoformat()
+        settings["exclude-newer-package"] = dict.fromkeys([*pinned, *problem.prefer], DUSK.isoformat())
+    return settings
+
+
+def _variables(problem: Problem, web: Web) -> dict[str, str]:
+    """Credentials go here: on a command line or in a file, others could read them."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
+    variables["UV_HTTP_TIMEOUT"] = str(STALL_SECONDS)
+    if web.certificates:
+        variables["SSL_CERT_FILE"] = web.certificates
+    for n, url in enumerate(problem.indexes):
+        if login := web.login(url):
+            variables[f"UV_INDEX_I{n}_USERNAME"], variables[f"UV_INDEX_I{n}_PASSWORD"] = login
+    return variables
+
+
+def _wheel(package: dict[str, Any], python: Interpreter, web: Web) -> Wheel:
+    wheels = [
+        Wheel(
+            file.get("name") or unquote(urlsplit(file["url"]).path.rpartition("/")[2]),
+            public(file["url"]),
+            file.get("hashes", {}).get("sha256"),
+            file.get("upload-time"),
+            edition=web.edition,
+        )
+        for file in package.get("wheels", ())
+    ]
+    for wheel in installable(wheels, python.full_version).values():
+        return wheel
+    raise Unusable(
+        f"{package['name']} {package.get('version')} has no wheel for Python {python.version} here"
+    )

@@ -1,0 +1,73 @@
+"""Wheels, each unpacked once into the cache and shared by every environment that uses it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+
+from triagebot.builds.archive import unpack
+from triagebot.builds.cache import Cache, Entry
+from triagebot.builds.download import RemoteFile
+from triagebot.builds.web import Web
+from triagebot.builds.wheel import Unusable, Wheel
+from triagebot.events import Downloading, Emit
+
+AT_ONCE = 4  # wheels; each large one holds some 40 MB of blocks
+
+# Entered for the length of a download. What it gives is called between blocks, and may wait or raise.
+Turn = Callable[[], AbstractContextManager[Callable[[], None]]]
+
+
+class Abandoned(Exception):
+    """Nobody is waiting for this download any more."""
+
+
+def entry_name(wheel: Wheel) -> str:
+    return f"{wheel.name}-{wheel.version.public}-{wheel.key}"
+
+
+class Holding(ExitStack):
+    """The cache entries that one installation uses, leased until it is closed."""
+
+    def __init__(self, cache: Cache, web: Web, emit: Emit, turn: Turn) -> None:
+        super().__init__()
+        self._cache, self._web, self._emit, self._turn = cache, web, emit, turn
+        self._entries: dict[str, Entry] = {}
+        self._failed = threading.Event()
+
+    def entry(self, name: str) -> Entry:
+        if name not in self._entries:
+            self._entries[name] = self.enter_context(self._cache.lease(name))
+        return self._entries[name]
+
+    def unpacked(self, wheel: Wheel) -> Entry:
+        entry = self.entry(entry_name(wheel))
+        entry.fill(lambda folder: self._download(wheel, folder))
+        return entry
+
+    def all_unpacked(self, wheels: Iterable[Wheel]) -> None:
+        missing = [wheel for wheel in wheels if not self.entry(entry_name(wheel)).ready]
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            try:
+                list(pool.map(self.unpacked, missing))
+            except BaseException:
+                self._failed.set()
+                raise
+
+    def metadata(self, wheel: Wheel) -> bytes:
+        for path in self.unpacked(wheel).files.glob("site/*.dist-info/METADATA"):
+            return path.read_bytes()
+        raise Unusable(f"{wheel.filename} was refused: it has no METADATA")
+
+    def _download(self, wheel: Wheel, folder: Path) -> int:
+        def progress(done: int, total: int) -> None:
+            if self._failed.is_set():
+                raise Abandoned
+            wait()
+            self._emit(Downloading(f"{wheel.name} {wheel.spelling}", done, total))
+
+        with self._turn() as wait, RemoteFile(self._web, wheel.url, folder, progress) as remote:
+            return unpack(wheel, remote, folder, self._cache.make_room)

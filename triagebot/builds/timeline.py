@@ -1,0 +1,141 @@
+"""Releases by version and nightlies by date, joined at the releases' branch points. Pure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from packaging.version import Version
+
+from triagebot.builds.wheel import Wheel
+
+Channel = Literal["release", "nightly"]
+
+DAWN = datetime(1970, 1, 1, tzinfo=timezone.utc)
+DUSK = datetime(9000, 1, 1, tzinfo=timezone.utc)
+SLACK = timedelta(days=3)  # a base bump follows the branch cut by a few days
+LEAD = timedelta(days=45)  # PyTorch cuts a branch up to six weeks before the release
+NEARBY = timedelta(days=14)  # a nightly further from a report says no more than a release does
+
+_DEV_DATE = re.compile(r".*\.dev(20\d\d)(\d\d)(\d\d)(\d\d)?\d*")
+_CALENDAR = re.compile(r"(20\d\d)\.(\d\d?)\.(\d\d?)(?:\..*)?")
+
+
+@dataclass(frozen=True)
+class Build:
+    version: str  # as the index spells it, without a local part
+    channel: Channel
+    date: datetime | None  # of the upload, else the one in the version
+    wheel: Wheel = field(repr=False)
+    index: str = field(repr=False)  # where its companions are too
+
+    @property
+    def key(self) -> str:
+        return self.wheel.key
+
+    @cached_property
+    def number(self) -> Version:
+        return Version(self.version)
+
+
+def date_in(version: str) -> datetime | None:
+    """The date in `2.9.0.dev20250801`, `3.7.0.dev2024121503` or `2025.4.1`."""
+    if match := _DEV_DATE.fullmatch(version) or _CALENDAR.fullmatch(version):
+        year, month, day, hour = [*(int(part or 0) for part in match.groups()), 0][:4]
+        with suppress(ValueError):
+            return datetime(year, month, day, tzinfo=timezone.utc) + timedelta(hours=hour)
+    return None
+
+
+def base(version: Version) -> Version:
+    return Version(version.base_version)
+
+
+class Cut(NamedTuple):
+    """When a build's code left the main line."""
+
+    earliest: datetime
+    likely: datetime
+    latest: datetime
+
+
+class Timeline:
+    def __init__(self, releases: Iterable[Build], nightlies: Iterable[Build]) -> None:
+        self.releases = tuple(sorted(releases, key=lambda build: build.number))
+        by_version = sorted(nightlies, key=lambda build: build.number)
+        dated = {build: moment for build in by_version if (moment := date_in(build.version) or build.date)}
+        self._has_dates = bool(dated) or not by_version
+        # Nightlies that are only numbered get made-up days, which keep their order.
+        self._moments = dated or {build: DAWN + timedelta(days=n + 1) for n, build in enumerate(by_version)}
+        self.nightlies = tuple(sorted(self._moments, key=self._moments.__getitem__))
+        self._bases = [(base(b.number), self._moments[b]) for b in self.nightlies if b.number.is_devrelease]
+
+    def position(self, build: Build) -> tuple[datetime, Version]:
+        return self._cut(build).likely if self.nightlies else DAWN, build.number
+
+    def between(self, before: Build, after: Build | None) -> tuple[Build, ...]:
+        """The nightlies that may lie between two builds: too many rather than too few."""
+        start, end = self.span(before, after)
+        return tuple(
+            b for b in self.nightlies if start <= self._moments[b] <= end and b not in (before, after)
+        )
+
+    def span(self, before: Build, after: Build | None) -> tuple[datetime, datetime]:
+        """The stretch of the main line between two builds. Patches on one branch have none."""
+        if after and before.channel == after.channel == "release" and self._head(before) == self._head(after):
+            return DUSK, DAWN
+        return self._cut(before).earliest, self._cut(after).latest if after else DUSK
+
+    def _cut(self, build: Build) -> Cut:
+        if build.channel == "nightly":
+            moment = self._moments.get(build) or date_in(build.version) or build.date or DAWN
+            return Cut(moment, moment, moment)
+        head = self._head(build)
+        released = head.date if self._has_dates else None
+        last_old = max((moment for number, moment in self._bases if number <= head.number), default=None)
+        first_new = min((moment for number, moment in self._bases if number > head.number), default=None)
+        # Some projects bump the base only long after the release. Then it says nothing about the cut.
+        if last_old and not (released and released < last_old):
+            return Cut(last_old - SLACK, last_old, first_new or (released + SLACK if released else DUSK))
+        limit = first_new - timedelta(seconds=1) if first_new else DUSK
+        if released:
+            return Cut(min(released, limit) - LEAD, min(released, limit), min(released + SLACK, limit))
+        return Cut(DAWN, limit if first_new else DAWN, limit)
+
+    def _head(self, release: Build) -> Build:
+        """The release that opened this one's branch. A patch that had nightlies was cut from main itself."""
+        series = release.number.release[:2]
+        branch = [b for b in self.releases if b.number.release[:2] == series and b.number < release.number]
+        branch.append(release)
+        bases = {number for number, _ in self._bases}
+        return next((build for build in reversed(branch) if build.number in bases), branch[0])
+
+    def around(self, version: Version | None, day: datetime | None) -> list[Build]:
+        """The builds most like one that is not at hand, best first."""
+        day = (version and date_in(version.public)) or day
+        nightly = self._nightly_of(day) if day else []
+        if version and not _CALENDAR.fullmatch(version.public):
+            older = [build for build in self.releases if build.number < version][-1:]
+            newer = [build for build in self.releases if build.number > version][:1]
+            found = [*nightly, *newer, *older] if version.is_prerelease else [*older, *newer]
+            if not newer:
+                found += self.nightlies[-1:]
+        elif day:
+            older = [build for build in self.releases if build.date and build.date <= day][-1:]
+            newer = [build for build in self.releases if build.date and build.date > day][:1]
+            releases = [*older, *newer] or self.releases[-1:]
+            found = [*nightly, *releases] if version else [*releases, *nightly]
+        else:
+            found = []
+        return list(dict.fromkeys(found or [*self.releases[-1:], *self.nightlies[-1:]]))
+
+    def _nightly_of(self, day: datetime) -> list[Build]:
+        """The nearest on each side."""
+        older = [build for build in self.nightlies if day - NEARBY <= self._moments[build] <= day][-1:]
+        newer = [build for build in self.nightlies if day < self._moments[build] <= day + NEARBY][:1]
+        return older + newer

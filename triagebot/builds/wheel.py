@@ -1,0 +1,82 @@
+"""One wheel on an index, and the choice among several."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from packaging.tags import Tag
+from packaging.utils import BuildTag, NormalizedName, parse_wheel_filename
+from packaging.version import Version
+
+from triagebot.errors import TriagebotError
+
+
+class Unusable(TriagebotError):
+    """This build cannot be installed, and trying again would not help."""
+
+    @property
+    def reason(self) -> str:
+        return str(self)
+
+
+def digest(*parts: object) -> str:
+    """A short name for `parts`, the same in every process."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class Wheel:
+    filename: str
+    url: str  # never with credentials
+    sha256: str | None = None
+    uploaded: datetime | None = None
+    python: str | None = None  # its Requires-Python, where the index gives it
+    yanked: bool = False
+    # Asks the server which edition of a URL it holds. Only for indexes that give neither hash nor time.
+    edition: Callable[[str], str] = field(default=str, compare=False, repr=False)
+
+    @cached_property
+    def key(self) -> str:
+        """Differs for a wheel of the same name that was republished, or lies on another index."""
+        return digest(self.sha256 or (self.url, str(self.uploaded or self.edition(self.url))))
+
+    @cached_property
+    def _parts(self) -> tuple[NormalizedName, Version, BuildTag, frozenset[Tag]]:
+        return parse_wheel_filename(self.filename)
+
+    @property
+    def name(self) -> str:
+        return self._parts[0]
+
+    @property
+    def version(self) -> Version:
+        return self._parts[1]
+
+    @property
+    def spelling(self) -> str:
+        """The version as the index spells it, without a local part."""
+        return self.filename.split("-")[1].partition("+")[0]
+
+    @property
+    def build_tag(self) -> BuildTag:
+        return self._parts[2]
+
+    @property
+    def tags(self) -> frozenset[Tag]:
+        return self._parts[3]
+
+
+def best_wheels(wheels: Iterable[Wheel], ranks: Mapping[Tag, int]) -> dict[Version, Wheel]:
+    """For each public version, the wheel that fits `ranks` best. A higher rank is better."""
+
+    def merit(wheel: Wheel) -> tuple[object, ...]:
+        # Beside `+cpu` lie special builds such as `+cpu.cxx11.abi`; the plainest is the usual one.
+        plainness = -len(wheel.version.local or "")
+        return not wheel.yanked, plainness, max(ranks.get(tag, -1) for tag in wheel.tags), wheel.build_tag
+
+    fitting = [wheel for wheel in wheels if any(tag in ranks for tag in wheel.tags)]
+    return {Version(wheel.spelling): wheel for wheel in sorted(fitting, key=merit)}
