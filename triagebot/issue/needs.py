@@ -1,0 +1,36 @@
+"""What a script needs besides the project: packages, and downloads that the sandbox would refuse."""
+
+from __future__ import annotations
+
+import re
+import sys
+
+from triagebot.config import Profile
+from triagebot.issue.pytorch import DOWNLOAD
+from triagebot.issue.syntax import imported_modules
+from triagebot.issue.versions import package_version
+
+_FETCH = re.compile(r"\b(?:urlopen|urlretrieve|requests\.get)\(")
+
+
+def dependencies(code: str, text: str, profile: Profile) -> tuple[str, ...]:
+    """The profile's packages that `code` uses, at the versions that the report's `text` gives.
+
+    A dotted key, such as `torch.onnx`, stands for a part of the project that needs another package.
+    """
+    modules = imported_modules(code)
+    names = {name for key, name in profile.packages.items() if key in modules or ("." in key and key in code)}
+    versions = {name: package_version(name, text) for name in sorted(names - {profile.package})}
+    return tuple(f"{name}=={version}" if version else name for name, version in versions.items())
+
+
+def obstacle(code: str, profile: Profile) -> str | None:
+    """Why `code` cannot be run here."""
+    known = {*sys.stdlib_module_names, *profile.packages, profile.import_name}
+    reasons = []
+    if foreign := sorted(imported_modules(code, optional=False) - known):
+        reasons.append(f"imports {', '.join(foreign)}, which the profile's `packages` does not allow")
+    live = re.sub(r"(?m)(?:^|\s)#.*", "", code)
+    if download := DOWNLOAD.search(live) or _FETCH.search(live):
+        reasons.append(f"needs a download ({download[0].rstrip('(.')}), and repros run without a network")
+    return f"The script {'; it also '.join(reasons)}." if reasons else None

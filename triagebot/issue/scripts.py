@@ -1,0 +1,191 @@
+"""The scripts that a report's blocks of code add up to, likeliest repro first."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from triagebot.config import Profile
+from triagebot.issue import edits, shell, syntax
+from triagebot.issue.calls import with_function_called, with_tests_called
+from triagebot.issue.edits import Draft
+from triagebot.issue.failures import raised_in
+from triagebot.issue.passages import Passage
+from triagebot.issue.syntax import DEFINITIONS, IMPORTS, statements, undefined_names
+from triagebot.issue.values import leading_value, notes, sides
+from triagebot.issue.wording import CodeRole, code_role, output_role
+
+# Every block is tried with every other, and no report needs more than this to show one bug.
+MAX_CODE_BLOCKS = 16
+# Prose quotes a line or two in passing. More than that, without a fence, is an example.
+MAX_QUOTED_STATEMENTS = 2
+
+
+@dataclass(frozen=True)
+class Script:
+    draft: Draft
+    shown: tuple[Passage, ...]  # its last block, and what follows that up to the next code
+    command: str  # how the reporter ran it
+    is_control: bool  # the report says that this one works
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """A block of code, and what follows it up to the next."""
+
+    shown: tuple[Passage, ...]
+
+    @property
+    def code(self) -> str:
+        return self.shown[0].code
+
+    @cached_property
+    def role(self) -> CodeRole | None:
+        return code_role(self.shown[0].block)
+
+    @cached_property
+    def binds(self) -> set[str]:
+        return syntax.bound_names(*statements(self.code))
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        """What the report shows of its run, beside it or in its comments."""
+        beside = [p.output for p in self.shown if p.code or output_role(p.block) in (None, "actual")]
+        comments = syntax.comments(self.code)
+        is_noted = raised_in(comments) or any(any(sides(note)) for _, note in notes(self.code))
+        return list(filter(None, [*beside, comments if is_noted else ""]))
+
+    @cached_property
+    def is_silent(self) -> bool:
+        return not (self.outputs or syntax.prints(self.code) or syntax.asserts(self.code))
+
+
+def find_scripts(passages: Sequence[Passage], profile: Profile) -> list[Script]:
+    """Each block of code with the blocks that set it up, best first. Workarounds are left out."""
+    starts = [number for number, passage in enumerate(passages) if passage.code]
+    starts = [number for number in starts if passages[number].block.form != "inline"] or starts
+    pieces = [_Piece(tuple(passages[a:b])) for a, b in zip(starts, [*starts[1:], None], strict=False)]
+    pieces = [piece for piece in pieces if piece.role != "workaround"][:MAX_CODE_BLOCKS]
+    groups = [_with_setup(piece, pieces, profile) for piece in pieces]
+    groups += [group[-1:] for group in groups if len(group) > 1]
+
+    usual = _usual_command(passages)
+    found: list[tuple[list[_Piece], Script]] = []
+    for group in groups:
+        last = group[-1]
+        command = last.shown[0].command or usual
+        for draft in _drafts(group, command, profile):
+            found.append((group, Script(draft, last.shown, command, last.role == "control")))
+
+    wholes = [
+        group for group, script in found if not script.is_control and not undefined_names(script.draft.code)
+    ]
+    setups = {piece for *rest, last in wholes for piece in rest if _leads_up_to(piece, last)}
+    found.sort(key=lambda pair: (pair[1].is_control, pair[0][-1] in setups, -_signs(pair[0])))
+    # Setup that ends in a call may be the repro after all; setup that only defines things is not.
+    return [script for group, script in found if group[-1] not in setups or not _only_defines(group[-1].code)]
+
+
+def _usual_command(passages: Sequence[Passage]) -> str:
+    blocks = (p.block for p in passages if not p.code and ".py" in p.block.text)
+    commands = (shell.file_command(b.text) for b in blocks if code_role(b) in (None, "repro"))
+    return next(filter(None, commands), "")
+
+
+def _leads_up_to(piece: _Piece, last: _Piece) -> bool:
+    return piece.is_silent or not (piece.outputs or last.is_silent)
+
+
+def _signs(group: list[_Piece]) -> int:
+    """How many marks of a repro these blocks bear."""
+    last = group[-1]
+    is_labelled = any(piece.role == "repro" for piece in group)
+    return sum((is_labelled, _imports(group[0].code), bool(last.outputs), any(map(raised_in, last.outputs))))
+
+
+def _with_setup(last: _Piece, pieces: list[_Piece], profile: Profile) -> list[_Piece]:
+    """`last`, after the blocks that define its names and the steps between those and it."""
+    position = pieces.index(last)
+    earlier, later = pieces[:position], pieces[position + 1 :]
+    chosen, bound, missing = set(), set[str](), set(undefined_names(last.code))
+    for piece in earlier[::-1] + later:
+        supplied = missing & piece.binds
+        # An import is no reason to run a whole other example first.
+        sets_up = piece in earlier and piece.is_silent
+        if any(sets_up or not edits.import_for(name, last.code, profile) for name in supplied):
+            chosen.add(piece)
+            bound |= piece.binds
+            missing = (missing - supplied) | (undefined_names(piece.code).keys() - bound)
+    group = [piece for piece in later if piece in chosen]
+    for piece in earlier:
+        needs = undefined_names(piece.code).keys()
+        if piece in chosen or (group and needs and needs <= bound and not piece.outputs):
+            group.append(piece)
+    return [*group, last]
+
+
+def _drafts(group: list[_Piece], command: str, profile: Profile) -> Iterator[Draft]:
+    """The runnable forms of the joined blocks: none for a fragment, two if a call may be missing."""
+    last = group[-1]
+    made = [edit for piece in group for edit in piece.shown[0].edits]
+    made += [f"joined {len(group)} code blocks"] if len(group) > 1 else []
+    draft = Draft("\n\n".join(piece.code for piece in group), tuple(dict.fromkeys(made)))
+    draft = with_tests_called(_with_values_printed(edits.without_header(draft), last))
+    draft = edits.with_arguments(draft, shell.arguments(command))
+    body = statements(draft.code)
+    is_quoted = last.shown[0].block.form == "bare" and last.is_silent and len(body) <= MAX_QUOTED_STATEMENTS
+    if not body or (is_quoted and not _imports(draft.code)) or _is_sketch(draft.code):
+        return
+    forms = [draft, with_function_called(draft)] if _only_defines(draft.code) else [draft]
+    for form in dict.fromkeys(forms[::-1] if isinstance(body[-1], DEFINITIONS) else forms):
+        form = edits.with_imports(form, profile)
+        if _uses_project(form.code, profile) and _does_something(form.code, last):
+            yield form
+
+
+def _with_values_printed(draft: Draft, last: _Piece) -> Draft:
+    """Print the bare expressions whose values the report shows, as a notebook would have."""
+    final = statements(draft.code)[-1:]
+    shows_value = not syntax.prints(draft.code) and any(leading_value(o) == o for o in last.outputs)
+    shown = [
+        node
+        for node, note in notes(draft.code)
+        if syntax.is_value(node)
+        and (any(sides(note)) or (node in final and (shows_value or not isinstance(node.value, ast.Call))))
+    ]
+    return draft.edited(edits.printing(draft.code, shown), "printed the values that the report shows")
+
+
+def _imports(code: str) -> bool:
+    return any(isinstance(node, IMPORTS) for node in statements(code))
+
+
+def _only_defines(code: str) -> bool:
+    return isinstance(statements(code)[-1], (*DEFINITIONS, ast.Assign))
+
+
+def _is_sketch(code: str) -> bool:
+    """Whether `code` leaves a call's arguments to the reader, as `f(...)` does."""
+    calls = (node for node in syntax.nodes(code) if isinstance(node, ast.Call) and len(node.args) == 1)
+    return any(getattr(call.args[0], "value", None) is ... for call in calls)
+
+
+def _does_something(code: str, last: _Piece) -> bool:
+    """Imports and decorators run too, but they are a repro only if the report shows them failing."""
+    rest = [node for node in statements(code) if not isinstance(node, IMPORTS)]
+    if not all(isinstance(node, DEFINITIONS) for node in rest):
+        return True
+    return bool(last.outputs) and (not rest or any(getattr(node, "decorator_list", ()) for node in rest))
+
+
+def _uses_project(code: str, profile: Profile) -> bool:
+    """Whether `code` does more with the project, or a package on top of it, than ask for its version."""
+    attributes = {node.attr for node in syntax.nodes(code) if isinstance(node, ast.Attribute)}
+    if attributes == {"__version__"} and all(syntax.callee(n) in ("", "print") for n in syntax.nodes(code)):
+        return False
+    modules = syntax.imported_modules(code)
+    starts_python = "subprocess" in modules and f"import {profile.import_name}" in code
+    return starts_python or bool(modules - sys.stdlib_module_names)

@@ -1,0 +1,130 @@
+"""What goes wrong, by the strongest evidence in a report's account of a script."""
+
+from __future__ import annotations
+
+import re
+
+from triagebot.issue import checks, syntax
+from triagebot.issue.account import Account
+from triagebot.issue.failures import Raised, death_in, first_lines, library_frames, mentioned_in, raised_in
+from triagebot.issue.wording import BETTER_ERROR, FAILS, HANGS, RAISES, SLOW, WRONG, misses_error
+from triagebot.model import replace
+from triagebot.repro import Kind, Symptom
+
+_INTERRUPTED = re.compile(r"^\^C|^KeyboardInterrupt", re.MULTILINE)
+_SENTENCE = re.compile(r" *(?:[A-Za-z']{1,20},? ){2}[A-Za-z]{2}")
+_TIMED = re.compile(r"\btime(?:it)?\b|perf_counter|benchmark")
+
+
+def symptom_of(account: Account, package: str) -> Symptom | None:
+    symptom = (
+        _stopped("\n".join(account.outputs), _INTERRUPTED)
+        or _stopped(account.title, HANGS)
+        or (Symptom(kind="slowdown") if SLOW.search(account.title) else None)
+        or _quoted_error(account, package)
+        or (None if account.actual else _stopped(account.remarks, HANGS))
+        or _unquoted(account)
+    )
+    return replace(symptom, wants_error=_wants_error(account, symptom.kind)) if symptom else None
+
+
+def _stopped(text: str, hang: re.Pattern[str]) -> Symptom | None:
+    died, signal = death_in(text)
+    if died:
+        return Symptom(kind="crash", signal=signal)
+    return Symptom(kind="hang") if hang.search(text) else None
+
+
+def _wants_error(account: Account, kind: Kind) -> bool:
+    if raised_in(account.expected) or misses_error(account.title):
+        return True
+    # Beside an exception, "without raising" tells of the run that works.
+    is_missed = kind != "exception" and misses_error(account.remarks)
+    return bool(is_missed or BETTER_ERROR.search(f"{account.title}\n{account.prose}"))
+
+
+def _quoted_error(account: Account, package: str) -> Symptom | None:
+    raised = None if _is_about_values(account) else _printed_error(account) or _told_error(account)
+    if not raised:
+        return None
+    if not checks.is_own_check(raised, account.code, package):
+        frames = library_frames(raised, package)
+        return Symptom(kind="exception", error=raised.name, message=raised.message, frames=frames)
+    if not raised.name:  # the script caught its own complaint and printed it
+        return _wrong_result(account)
+    return Symptom(kind="wrong-result", error=raised.name, message=raised.message)
+
+
+def _is_about_values(account: Account) -> bool:
+    """Whether the bug is in what the script prints, so that an error is a control's or a side remark."""
+    code, title, actual = account.code, account.title, account.actual
+    if actual and "except" in code and misses_error(title):
+        return True
+    if not actual or raised_in(actual) or checks.caught_message(code, actual):
+        return False
+    return misses_error(title) or bool(WRONG.search(title) and not FAILS.search(title))
+
+
+def _printed_error(account: Account) -> Raised | None:
+    """The exception as a run printed it, raised or caught."""
+    noted = raised_in(syntax.comments(account.code))
+    # A comment abbreviates the traceback that names the same error, and outranks one that does not.
+    if noted and not any(str(noted.name) in text for text in account.outputs):
+        return noted
+    if raised := next(filter(None, map(raised_in, account.outputs)), noted):
+        return raised
+    for text in account.outputs:
+        if message := checks.caught_message(account.code, text):
+            return mentioned_in(message) or Raised(None, message)
+        if raised := mentioned_in(text):
+            return raised
+    return None
+
+
+def _told_error(account: Account) -> Raised | None:
+    """The exception as the reporter's words give it, or as a message pasted without its class."""
+    fails = FAILS.search(account.title)
+    if misses_error(account.title) or (not fails and misses_error(account.remarks)):
+        return None  # the errors that it names are the ones that it misses
+    named = mentioned_in(f"{account.remarks}\n{account.title}")
+    may_fail = fails or named or not syntax.prints(account.code)
+    if may_fail and not (named and named.message) and (message := _bare_message(account)):
+        return Raised(None, message)
+    return named if fails or not account.actual else None
+
+
+def _bare_message(account: Account) -> str | None:
+    labels = checks.labels(account.code)
+    lines = [line for text in account.outputs[:1] for line in text.split("\n")[:100]]
+    lines = [line for line in lines if line and not line.startswith(labels)]
+    lines = lines[1:] if lines and len(lines[0].split()) < 3 else lines  # "Original exception:"
+    return first_lines(lines) if lines and _SENTENCE.match(lines[0]) and "Warning" not in lines[0] else None
+
+
+def _wrong_result(account: Account) -> Symptom:
+    return Symptom(
+        kind="wrong-result",
+        complaint=checks.complaint(account.code, "\n".join(account.outputs)),
+        actual=account.actual or None,
+        expected=None if raised_in(account.expected) else account.expected or None,
+    )
+
+
+def _unquoted(account: Account) -> Symptom | None:
+    """The symptom of a report that quotes no failure."""
+    code, title, remarks = account.code, account.title, account.remarks
+    wrong, exception = _wrong_result(account), Symptom(kind="exception")
+    shows = syntax.prints(code) or syntax.asserts(code)
+    strongest_first = (
+        (_TIMED.search(code) and SLOW.search(remarks), Symptom(kind="slowdown")),
+        (wrong.actual or wrong.complaint or misses_error(title), wrong),
+        (RAISES.search(title), exception),
+        (misses_error(remarks) or syntax.asserts(code) or wrong.expected, wrong),
+        (WRONG.search(title) and (shows or not code), wrong),
+        (FAILS.search(title), exception),
+        (WRONG.search(remarks) and shows, wrong),
+        (RAISES.search(remarks), exception),
+        (shows or WRONG.search(title), wrong),
+        (FAILS.search(remarks), exception),
+    )
+    return next((symptom for holds, symptom in strongest_first if holds), None)

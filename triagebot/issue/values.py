@@ -1,0 +1,89 @@
+"""The printed values that a report calls actual and expected, told apart from the words around them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from triagebot.issue.syntax import around, callee, is_value, last_line, nodes, statements
+
+_ATOM = re.compile(
+    r" *(?:[\w.]*(?P<opens>[(\[{])|[-+]?(?:\d[\d.]*(?:e[-+]?\d+)?j?|inf|nan)(?!\w)|(?:True|False|None)\b"
+    r"|'[^'\n]*'|<class '[\w.]+'>|[a-z]\w+\.[a-z]+\d+\b)"
+)
+_SIDE = re.compile(
+    r"\b(?:(?P<expected>expect(?:ed|s)?|want(?:ed)?|should (?:be|print|give|return)|instead of|correct)"
+    r"|actual(?:ly)?|got|gets?|observed|prints?|outputs?|results?|returns?|gives|wrong)\b"
+    r"(?: (?:output|result|value))?[\s:=*`]*",
+    re.IGNORECASE,
+)
+_LABELLED_LINE = re.compile(r"^[ *_-]{0,6}(?:expected|actual|got|observed)\b[\w *]{0,12}:.*", re.I | re.M)
+_REMARK = re.compile(r"\((?:[a-z]{2,} [a-z]{2}|wrong|correct|bug|ok|expected|should)", re.IGNORECASE)
+
+
+def leading_value(text: str) -> str:
+    """The printed value that `text` starts with, if it does not go on as a sentence."""
+    end = 0
+    while (atom := _ATOM.match(text, end)) and not _REMARK.match(atom[0].lstrip() + text[atom.end() :][:12]):
+        stop = _closing(text, atom.end()) if atom["opens"] else atom.end()
+        if not stop:
+            break
+        end = stop + text.startswith("\n", stop)
+    goes_on = re.match(r" ?[A-Za-z]", text[end:]) and not text[:end].endswith((")", "]", "\n"))
+    return (
+        ""
+        if goes_on and not re.match(r" (?:but|instead|on|in|with|expected)\b", text[end:])
+        else text[:end].strip()
+    )
+
+
+def _closing(text: str, start: int) -> int | None:
+    depth = 1
+    for bracket in re.compile(r"[()\[\]{}]").finditer(text, start):
+        depth += 1 if bracket[0] in "([{" else -1
+        if not depth:
+            return bracket.end()
+    return None
+
+
+def sides(note: str) -> tuple[list[str], list[str]]:
+    """The actual and the expected values in a note such as `[0.], should be [1.]`."""
+    labels = list(_SIDE.finditer(note))
+    ends = [label.start() for label in labels] + [len(note)]
+    # An unlabelled value may follow an arrow or the name of its run, as in `eager: 1`.
+    first = re.sub(r"^(?:[-=]*> *|[A-Za-z][\w. ]{0,20}: +)", "", note[: ends[0]].strip())
+    actual, expected = [leading_value(first)], []
+    for label, end in zip(labels, ends[1:], strict=True):
+        (expected if label["expected"] else actual).append(leading_value(note[label.end() : end]))
+    return list(filter(None, actual)), list(filter(None, expected))
+
+
+def labelled_lines(text: str) -> str:
+    """The lines of `text` that read like `Expected: 3`."""
+    return "\n".join(_LABELLED_LINE.findall(text))
+
+
+def notes(code: str) -> Iterator[tuple[ast.Expr, str]]:
+    """Each print and bare value of `code`, in order, with the comment or string that follows it."""
+    lines = code.split("\n")
+    expressions = sorted(
+        (n for n in nodes(code) if isinstance(n, ast.Expr)), key=lambda n: (n.lineno, n.col_offset)
+    )
+    texts = {n.lineno: n.value.value for n in expressions if isinstance(n.value, ast.Constant)}
+    top_level = set(statements(code))
+    for node in {last_line(n): n for n in expressions}.values():
+        if callee(node.value) == "print" or (node in top_level and is_value(node)):
+            yield node, _note(lines, node, texts)
+
+
+def _note(lines: list[str], node: ast.Expr, texts: dict[int, object]) -> str:
+    found = [around(lines, node)[2].partition("#")[2].strip()]
+    for number in range(last_line(node), len(lines)):
+        line = lines[number].strip()
+        if isinstance(text := texts.get(number + 1), str):
+            found.append(text.strip())
+        if line and not line.startswith("#"):
+            break
+        found.append(line[1:].removeprefix(" "))
+    return "\n".join(filter(None, found))
