@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 CONFIDENCE = 0.99
 
-# Most bugs are steady, but a prior any surer of it would take a flaky bug's first lucky hits
-# for steadiness.
-STEADY_SHARE = 0.5
+# Most bugs are steady, but a prior that said so would take a flaky bug's first lucky hits for
+# steadiness. Doubting it costs a steady bug one or two more runs.
+STEADY_SHARE = 0.2
 # From nine runs in ten down to one in ten thousand, close enough together to stand for all between.
 FLAKY_RATES = tuple(0.9 * 0.75**step for step in range(33))
 # Enough clean runs to rule out the lowest of those rates.

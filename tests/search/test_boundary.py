@@ -1,0 +1,178 @@
+"""Histories are strings with one letter a build: G good, B bad, S skipped."""
+
+import math
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from triagebot.search.boundary import Costs, Edge, Search, Step, Tally, conclude, likely_next, next_step
+
+HIT, CLEAN = Tally(1, 1), Tally(1, 0)
+
+
+def costs_for(seen, run=30.0):
+    return Costs(run, lambda position: 0 if position in seen else 10)
+
+
+def steps(history, search, seen, *, run=30.0, rate=1.0, rng=random):
+    """Play the search into `seen`, yielding before each step."""
+    while step := next_step(search, seen, costs_for(seen, run)):
+        yield step
+        old, build = seen.get(step.position, Tally()), history[step.position]
+        hits = sum(build == "B" and rng.random() < rate for _ in range(step.runs))
+        seen[step.position] = Tally(old.runs + step.runs, old.hits + hits, skipped=build == "S")
+
+
+def play(history, start, *, known=None, hints=(), **options):
+    search, seen = Search(len(history), start, hints), {start: HIT, **(known or {})}
+    list(steps(history, search, seen, **options))
+    found = conclude(search, seen)
+    assert found.introduced.settled and found.fixed.settled
+    return ends(found), seen
+
+
+def ends(found):
+    return found.introduced.good, found.introduced.bad, found.fixed.bad, found.fixed.good
+
+
+def scan(history, start):
+    """The answer from looking at every build."""
+    before, after = history.rfind("G", 0, start), history.find("G", start)
+    first, last = history.index("B", before + 1), history.rindex("B", 0, after if after >= 0 else None)
+    return before if before >= 0 else None, first, last, after if after >= 0 else None
+
+
+@st.composite
+def holed_histories(draw):
+    """One run of bad builds, with holes of up to three builds and four judged ones between holes."""
+    builds = list("".join(letter * draw(st.integers(letter == "B", 40)) for letter in "GBG"))
+    start = draw(st.sampled_from([at for at, build in enumerate(builds) if build == "B"]))
+    at = draw(st.integers(0, 10))
+    while at < len(builds):
+        width = draw(st.integers(1, 3))
+        builds[at : at + width] = "S" * len(builds[at : at + width])
+        at += width + draw(st.integers(4, 20))
+    builds[start] = "B"
+    return "".join(builds), start
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(holed_histories())
+def test_agrees_with_a_linear_scan(case):
+    assert play(*case)[0] == scan(*case)
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.text("GBS", max_size=25), st.text("GBS", max_size=25))
+def test_any_history_ends_with_claims_that_runs_showed(older, newer):
+    history = older + "B" + newer
+    (before, first, last, after), seen = play(history, len(older))
+    assert seen[first].hits and seen[last].hits
+    assert not any(seen[at].clean for at in seen if first <= at <= last)
+    for good, bad, end in (before, first, 0), (after, last, len(history) - 1):
+        if good is None:
+            assert end in seen
+        else:
+            between = history[min(good, bad) + 1 : max(good, bad)]
+            assert seen[good].clean
+            assert len(between) > 8 or set(between) <= {"S"}
+
+
+@pytest.mark.parametrize("first_good", range(1, 25))
+@pytest.mark.parametrize("known", [{}, {0: HIT}])
+def test_island_of_four_good_releases_is_found(first_good, known):
+    history = ("B" * first_good + "GGGG").ljust(30, "B")
+    assert play(history, 29, known=known)[0] == scan(history, 29)
+    assert play(history[::-1], 0)[0] == scan(history[::-1], 0)
+
+
+def test_far_good_build_does_not_hide_a_nearer_one():
+    history = "GG" + "B" * 16 + "GGGG" + "B" * 8
+    assert play(history, 28, known={0: CLEAN}, hints=(1,))[0] == scan(history, 28)
+
+
+def test_bug_in_one_release_takes_three_installs():
+    found, seen = play("G" * 14 + "B" + "G" * 15, 14)
+    assert (found, len(seen)) == ((13, 14, 14, 15), 3)
+    assert sum(tally.runs for tally in seen.values()) <= 12
+
+
+@pytest.mark.parametrize("first_bad", range(1, 60, 3))
+def test_given_bounds_cost_what_plain_bisection_does(first_bad):
+    history = "G" * first_bad + "B" * (60 - first_bad)
+    for builds, start, good in (history, 59, 0), (history[::-1], 0, 59):
+        found, seen = play(builds, start, known={good: CLEAN})
+        assert found == scan(builds, start)
+        assert len(seen) - 2 <= math.ceil(math.log2(59))
+        assert sum(tally.runs for tally in seen.values()) <= len(seen) + 9
+
+
+def test_good_bound_that_is_bad_is_not_trusted():
+    assert play("B" * 20, 19, known={0: CLEAN}, run=0.02)[0] == (None, 0, 19, None)
+
+
+@pytest.mark.parametrize("first_bad", [0, 1, 333, 700, 990])
+def test_thousand_nightlies_take_few_installs(first_bad):
+    history = "G" * first_bad + "B" * (1000 - first_bad)
+    found, seen = play(history, 999)
+    assert found == scan(history, 999)
+    assert len(seen) <= 20
+
+
+@pytest.mark.parametrize("older", ["S" * 60, "S" * 57 + "GGG", "G" * 20 + "S" * 40, "S" * 57 + "GGS"])
+def test_long_hole_is_crossed_without_installing_all_of_it(older):
+    history = older + "B" * 20
+    found, seen = play(history, 79)
+    assert found == scan(history, 79)
+    assert len(seen) <= 24
+
+
+def test_near_hint_is_tried_first_and_a_wrong_one_does_no_harm():
+    assert next_step(Search(30, 20, hints=(17,)), {20: HIT}, costs_for({})) == Step(17, 1)
+    history = "G" * 9 + "B" * 21
+    assert play(history, 20, hints=(17, 25, -3))[0] == scan(history, 20)
+
+
+def test_cached_build_near_the_middle_is_preferred():
+    costs = Costs(0.02, lambda position: 0.5 if position == 20 else 10)
+    assert next_step(Search(60, 59), {0: Tally(30, 0), 59: Tally(30, 30)}, costs).position == 20
+
+
+@pytest.mark.parametrize("rate", [0.5, 0.1, 0.02])
+def test_flaky_bug_gives_both_edges(rate):
+    rng, history = random.Random(0), "G" * 9 + "B" * 12 + "G" * 9
+    found = [play(history, 15, run=0.018, rate=rate, rng=rng)[0] for _ in range(20)]
+    assert found == [(8, 9, 20, 21)] * 20
+
+
+def test_stopping_early_gives_a_true_range_that_is_not_called_settled():
+    history = "G" * 23 + "B" * 37
+    search, seen, widths = Search(60, 59), {0: CLEAN, 59: HIT}, []
+    for _ in steps(history, search, seen):
+        edge = conclude(search, seen).introduced
+        assert not edge.settled
+        assert edge.good < 23 <= edge.bad
+        widths.append(edge.bad - edge.good)
+    assert widths[0] == 59 and widths[-1] < 8
+
+
+def test_a_few_clean_runs_of_a_rare_bug_name_no_good_build():
+    found = conclude(Search(10, 5), {5: Tally(100, 2), 4: Tally(10, 0)})
+    assert found.introduced == Edge(good=None, bad=5, confidence=0, settled=False)
+
+
+def test_next_install_was_foreseen():
+    history = "G" * 9 + "B" * 12 + "G" * 9
+    search, seen = Search(30, 15), {15: HIT}
+    foreseen = [14]
+    for step in steps(history, search, seen):
+        assert step.position in seen or step.position in foreseen
+        foreseen = likely_next(search, seen, costs_for(seen))
+        assert len(foreseen) <= 2 and not {step.position, *seen} & set(foreseen)
+    assert likely_next(search, seen, costs_for(seen)) == []
+
+
+def test_single_build():
+    assert play("B", 0) == ((None, 0, 0, None), {0: HIT})

@@ -1,0 +1,112 @@
+"""The smallest script that still shows the bug, by delta debugging that knows which names need which."""
+
+from __future__ import annotations
+
+import ast
+import math
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+
+from pyflakes import checker, messages
+
+from triagebot.search.source import Source, dependencies
+
+
+def shrink(script: str, holds: Callable[[str], bool], out_of_time: Callable[[], bool]) -> str:
+    """The smallest version of `script` found in time for which `holds` is true, as it is for `script`.
+
+    `holds` sees each text at most once, and none that fails to compile or uses a newly undefined name.
+    """
+    with warnings.catch_warnings():
+        # Compiling the reporter's code warns of such things as a stray backslash, once per candidate.
+        warnings.filterwarnings("ignore", module="<unknown>")
+        undefined = _undefined_names(script)
+        if undefined is None:
+            return script
+        shrinker = _Shrinker(script, undefined, holds, out_of_time)
+        with suppress(_OutOfTime):
+            shrinker.run()
+        return shrinker.best
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class _Shrinker:
+    def __init__(
+        self, script: str, undefined: set[str], holds: Callable[[str], bool], out_of_time: Callable[[], bool]
+    ) -> None:
+        self.best, self.undefined, self.holds, self.out_of_time = script, undefined, holds, out_of_time
+        self.tried = {script}
+
+    def run(self) -> None:
+        """Cut in bulk, then by single changes, until neither finds anything."""
+        before = None
+        while self.best != before:
+            before = self.best
+            self.accepts(Source(self.best).without_comments())
+            index = 0
+            while index < len((source := Source(self.best)).blocks):
+                self.prune(source, index)
+                index += 1
+            self.simplify()
+
+    def prune(self, source: Source, index: int) -> None:
+        """Give up ever smaller chunks of a block. A definition stays only as long as it is read.
+
+        So a bug that shows in one statement is found by halving, however much leads up to it.
+        """
+        block = source.blocks[index]
+        needs = dependencies(block)
+        wanted = list(block)
+        size = len(wanted)
+        while size:
+            for end in range(len(wanted), 0, -size):
+                rest = wanted[: max(0, end - size)] + wanted[end:]
+                kept = _with_needs(rest, needs)
+                if self.accepts(source.without(block, [each for each in block if each not in kept])):
+                    wanted = rest
+            size = math.ceil(min(size, len(wanted)) / 2) if size > 1 else 0
+
+    def simplify(self) -> None:
+        """Try each small change once. After one is taken, go on from the same place in the new script."""
+        index = 0
+        variants = list(Source(self.best).variants())
+        while index < len(variants):
+            if variants[index] != self.best and self.accepts(variants[index]):
+                variants = list(Source(self.best).variants())
+            else:
+                index += 1
+
+    def accepts(self, text: str) -> bool:
+        """Whether `text` is now the best script."""
+        if self.out_of_time():
+            raise _OutOfTime
+        if text.strip() and text not in self.tried:
+            self.tried.add(text)
+            undefined = _undefined_names(text)
+            if undefined is not None and undefined <= self.undefined and self.holds(text):
+                self.best = text
+        return text == self.best
+
+
+def _with_needs(wanted: Iterable[ast.stmt], needs: Mapping[ast.stmt, set[ast.stmt]]) -> set[ast.stmt]:
+    kept: set[ast.stmt] = set()
+    added = set(wanted)
+    while added:
+        kept |= added
+        added = {need for statement in added for need in needs[statement]} - kept
+    return kept
+
+
+def _undefined_names(text: str) -> set[str] | None:
+    """The names that `text` reads without defining, or None if it does not compile."""
+    try:
+        compile(text, "<unknown>", "exec", dont_inherit=True)
+        found = checker.Checker(ast.parse(text)).messages
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    kinds = (messages.UndefinedName, messages.UndefinedLocal)
+    return {message.message_args[0] for message in found if isinstance(message, kinds)}
