@@ -75,7 +75,7 @@ def find_span(
         origin = by_sha(history, sha)
         if not origin:
             with files(build) as site:
-                origin = by_files(history, site, build.version, build.uploaded, profile)
+                origin = by_files(history, site, build.version, build.wheel.uploaded, profile)
         # A build that names an unknown commit is probably newer than the clone, so a near match will not do.
         if not origin or (sha and origin.differing):
             raise HistoryError(f"no commit in the clone matches {build.version}; it may need `git fetch`")
