@@ -83,6 +83,10 @@ class Api:
         remaining, limit = self._requester.rate_limiting
         return 0 <= remaining < limit * SPARE_SHARE
 
+    def require_token(self) -> None:
+        if self.anonymous:
+            raise UsageError("posting needs a token; set GITHUB_TOKEN to one that may write issues")
+
     def get(self, path: str) -> Any:
         return retry(lambda: self._request("GET", path))[1]
 
@@ -97,8 +101,7 @@ class Api:
 
     def write(self, verb: str, path: str, body: object) -> None:
         """One attempt: only the caller knows how to repeat it safely."""
-        if self.anonymous:
-            raise UsageError("posting needs a token; set GITHUB_TOKEN to one that may write issues")
+        self.require_token()
         self._request(verb, path, body=body)
 
     def _request(

@@ -101,4 +101,5 @@ def fetch(reference: str, profile: Profile, pypi_only: bool = False) -> Issue:
         raise UsageError(f"{repository}#{number} was deleted")
     if ticket.pull_request is not None:
         raise UsageError(f"{repository}#{number} is a pull request; give an issue")
-    return as_issue(ticket, tracker.comments(number), tracker)
+    repository, number = locate(ref_of(ticket, tracker), profile)
+    return as_issue(ticket, Tracker(repository, pypi_only).comments(number), tracker)

@@ -124,7 +124,7 @@ class Tracker:
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
         if labels:  # to GitHub, an empty list means "remove them all"
-            retry(lambda: self.api.write("POST", f"{self.path}/issues/{number}/labels", list(labels)))
+            retry(lambda: self.api.write("POST", f"{self.path}/issues/{number}/labels", {"labels": labels}))
 
     def can_write(self, login: str) -> bool:
         try:

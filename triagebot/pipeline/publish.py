@@ -37,7 +37,7 @@ def publish(finding: Finding, issue: str | None, options: Options) -> str:
 
 
 def post(finding: Finding, tracker: Tracker, number: int, profile: Profile, digest: str = "") -> Posted:
-    """`digest` is that of the issue when it was triaged; by default, of the issue as it is now."""
+    """Write the comment and labels, unless the issue's repro no longer has the `digest` that was run."""
     if not worth_posting(finding):
         return Posted(NOTHING_TO_SAY)
     ticket = tracker.ticket(number)
@@ -48,9 +48,11 @@ def post(finding: Finding, tracker: Tracker, number: int, profile: Profile, dige
     own = tracker.own_comment(comments)
     if own and (reason := _worth_keeping(own, finding)):
         return Posted(f"kept the earlier comment, as {reason}")
+    current = digest_of(read(report_of(as_issue(ticket, comments, tracker)), profile))
+    if digest and digest != current:
+        return Posted("posted nothing, as its repro has been edited since the run")
 
-    digest = digest or digest_of(read(report_of(as_issue(ticket, comments, tracker)), profile))
-    hidden = "\n\n" + state.encode(state.State(digest=digest, finding=finding))
+    hidden = "\n\n" + state.encode(state.State(digest=current, finding=finding))
     body = render(finding, COMMENT_LIMIT - len(hidden)).strip() + hidden
     try:
         comment = _write_comment(body, own, number, tracker)
@@ -71,7 +73,11 @@ def digest_of(reading: Reading) -> str:
     parts = [
         repro.model_dump_json(exclude={"title", "issue", "date", "edits"}) for repro in reading.candidates
     ]
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+    return fingerprint("\n".join(parts))
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _source(finding: Finding, profile: Profile) -> str:

@@ -1,0 +1,186 @@
+import random
+
+import pytest
+
+from tests.support.findings import REPRO, SAMPLES
+from tests.support.github import BOT, connected
+from tests.support.nightly_project import PROFILE, report
+from triagebot.config import Options, Profile
+from triagebot.errors import TriagebotError, UsageError
+from triagebot.github.state import decode
+from triagebot.github.tracker import Tracker
+from triagebot.model import replace
+from triagebot.pipeline.publish import post, publish
+
+OPTIONS = Options(Profile.model_validate(PROFILE))
+FINDING = replace(SAMPLES["suspects"], repro=replace(REPRO, issue="acme/demo#1"))
+LABEL = "module: regression"
+
+
+@pytest.fixture
+def github(monkeypatch):
+    with connected(monkeypatch) as github:
+        github.open(body=report())
+        yield github
+
+
+def test_one_comment_is_posted_then_left_alone_then_edited(github):
+    assert publish(FINDING, None, OPTIONS) == f"acme/demo#1: posted a comment; added {LABEL}"
+    [first] = github.said(1)
+    assert first.startswith("**Regression") and decode(first).finding == FINDING
+    assert github.labels_on(1) == [LABEL]
+
+    github.requests.clear()
+    assert publish(FINDING, None, OPTIONS) == "acme/demo#1: the comment is up to date"
+    assert github.writes == []
+
+    assert publish(SAMPLES["both"], "1", OPTIONS) == "acme/demo#1: updated the comment"
+    [second] = github.said(1)
+    assert "fixed" in second.partition("\n")[0]
+
+
+def test_the_given_issue_wins_over_the_findings(github):
+    github.open()
+    publish(FINDING, "2", OPTIONS)
+    assert (len(github.said(1)), len(github.said(2))) == (0, 1)
+
+
+@pytest.mark.parametrize("issue", [None, "acme/other#1"])
+def test_a_finding_must_name_an_issue_of_this_repository(github, issue):
+    with pytest.raises(UsageError, match="--issue"):
+        publish(replace(FINDING, repro=replace(REPRO, issue=issue)), None, OPTIONS)
+    assert github.requests == []
+
+
+def test_its_comment_is_found_on_a_later_page(github):
+    for _ in range(100):
+        github.comment(1, "+1")
+    publish(FINDING, "1", OPTIONS)
+    publish(SAMPLES["both"], "1", OPTIONS)
+    assert len(github.said(1)) == 1
+
+
+@pytest.mark.parametrize("copier", ["stranger", "other-app[bot]"])
+def test_a_copy_of_its_comment_is_not_its_own(github, copier):
+    publish(FINDING, "1", OPTIONS)
+    copy = github.comment(github.open(), github.said(1)[0], copier)
+    publish(SAMPLES["both"], "2", OPTIONS)
+    assert len(github.said(2)) == 1 and copy["body"] == github.said(1)[0]
+
+
+def test_another_workflows_comment_is_not_its_own(github):
+    github.comment(1, "Thanks for the report!", BOT)
+    publish(FINDING, "1", OPTIONS)
+    assert len(github.said(1)) == 2 and github.said(1)[0] == "Thanks for the report!"
+
+
+def test_a_persons_token_finds_that_persons_comment(github):
+    github.login = "ada"
+    publish(FINDING, "1", OPTIONS)
+    assert "updated" in publish(SAMPLES["both"], "1", OPTIONS)
+
+
+@pytest.mark.parametrize("after", [True, False])
+def test_a_502_on_either_side_of_a_write_leaves_one_comment_and_the_label(github, after):
+    github.fail("POST", "/comments", 502, after=after)
+    github.fail("POST", "/labels", 502, after=after)
+    publish(FINDING, "1", OPTIONS)
+    assert (len(github.said(1)), github.labels_on(1)) == (1, [LABEL])
+
+
+def test_it_does_not_post_again_while_it_cannot_look(github):
+    tracker = Tracker("acme/demo", False)
+    github.fail("POST", "/comments", 502, after=True)
+    github.fail("GET", "/comments", 502, times=99)
+    with pytest.raises(TriagebotError):
+        tracker.add_comment(1, "text")
+    assert github.said(1) == ["text"]
+
+
+def test_a_rate_limited_write_waits_and_goes_through(github):
+    github.fail("POST", "/comments", 403, "You have exceeded a secondary rate limit", {"Retry-After": 30})
+    publish(FINDING, "1", OPTIONS)
+    assert (len(github.said(1)), github.waits) == (1, [30])
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda github: github.edit(1, locked=True), "locked"),
+        (lambda github: github.deleted.add(1), "deleted"),
+        (lambda github: github.transfer(1), "moved to acme/other#1"),
+        (lambda github: github.label(1, "triagebot: skip"), "has the label"),
+        (
+            lambda github: github.edit(1, pull_request=github.issues[github.open(pull=True)]["pull_request"]),
+            "pull",
+        ),
+    ],
+)
+def test_some_issues_are_left_alone(github, change, reason):
+    change(github)
+    assert reason in publish(FINDING, "1", OPTIONS)
+    assert github.writes == []
+
+
+def test_an_issue_may_be_locked_at_the_last_moment(github):
+    github.fail("POST", "/comments", 403, "Unable to create comment because issue is locked.")
+    assert "locked" in publish(FINDING, "1", OPTIONS)
+    assert github.labels_on(1) == []
+
+
+def test_a_token_that_may_not_write_is_an_error(github):
+    github.fail("POST", "/comments", 403, "Resource not accessible by integration")
+    with pytest.raises(TriagebotError, match="GITHUB_TOKEN"):
+        publish(FINDING, "1", OPTIONS)
+
+
+@pytest.mark.parametrize("later", ["no-repro", "inconclusive", "needs-hardware"])
+def test_a_run_without_an_answer_keeps_an_earlier_answer(github, later):
+    publish(FINDING, "1", OPTIONS)
+    github.requests.clear()
+    publish(SAMPLES[later], "1", OPTIONS)
+    assert github.writes == []
+
+
+def test_an_answer_replaces_a_run_without_one(github):
+    for finding in (SAMPLES["inconclusive"], SAMPLES["needs-hardware"], FINDING):
+        publish(finding, "1", OPTIONS)
+        assert [decode(body).finding for body in github.said(1)] == [finding]
+
+
+def test_a_later_versions_comment_is_left_alone(github):
+    github.comment(1, "Text.\n\n<!-- triagebot:v2 {new form} -->", BOT)
+    assert "later version" in publish(FINDING, "1", OPTIONS)
+    assert github.writes == []
+
+
+def test_a_result_for_an_edited_repro_is_dropped(github):
+    posted = post(FINDING, Tracker("acme/demo", False), 1, OPTIONS.profile, digest="of an older script")
+    assert "edited" in posted.what and github.writes == []
+
+
+def test_the_findings_own_labels_are_not_believed(github):
+    github.labels += ["high priority", "security"]
+    publish(replace(FINDING, labels=("high priority", "security")), "1", OPTIONS)
+    assert github.labels_on(1) == [LABEL]
+
+
+def test_a_label_that_a_person_removed_stays_off(github):
+    publish(FINDING, "1", OPTIONS)
+    github.label(1, LABEL, remove=True)
+    publish(SAMPLES["both"], "1", OPTIONS)
+    assert github.labels_on(1) == []
+
+
+def test_no_label_is_created(github):
+    github.labels.clear()
+    publish(FINDING, "1", OPTIONS)
+    assert github.labels == [] and len(github.writes) == 1
+
+
+@pytest.mark.parametrize("size", [10_000, 200_000])
+def test_text_and_state_fit_the_limit_together(github, size):
+    script = random.Random(0).randbytes(size).hex() + "\n#" * 40_000
+    publish(replace(FINDING, repro=replace(REPRO, script=script)), "1", OPTIONS)
+    [body] = github.said(1)
+    assert len(body) <= 65_536 and decode(body)

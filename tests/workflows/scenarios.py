@@ -1,0 +1,100 @@
+"""The example callers under act. test_workflows.py starts these in a network namespace of their own."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.github import TOKEN, GitHub
+from tests.support.index import Index
+from tests.support.nightly_project import Project, nightly, report
+
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".tools"
+
+
+@pytest.fixture
+def github():
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "act must not be able to reach GitHub"
+    with GitHub() as github:
+        yield github
+
+
+@pytest.fixture
+def act(github, tmp_path):
+    """Runs an example in a project's checkout, and returns the log."""
+    bot, checkout = tmp_path / "triagebot", tmp_path / "checkout"
+    for folder in ("triagebot", ".github"):
+        shutil.copytree(ROOT / folder, bot / folder)
+    for file in ("action.yml", "pyproject.toml", "README.md", "config.yaml"):
+        shutil.copy(ROOT / file, bot)
+    shutil.copytree(ROOT / "examples/workflows", checkout / ".github/workflows")
+    used = "".join(path.read_text() for path in bot.rglob("*.yml"))
+    stand_ins = [
+        f"{use}={Path(__file__).with_name('actions') / name}"
+        for use, name in set(re.findall(r"uses: ([\w-]+/(setup-uv|\w+-artifact)@\w+)", used))
+    ]
+    variables = github.env | {
+        "ARTIFACTS": tmp_path / "artifacts",
+        "TRIAGEBOT_CACHE_DIR": tmp_path / "cache",
+        "TRIAGEBOT_PYPI_ONLY": "1",
+        "UV_CACHE_DIR": tmp_path / "uv",
+        "UV_FIND_LINKS": TOOLS / "wheels",
+        "UV_OFFLINE": "1",
+        "TEST_PYTHON": sys.executable,
+    }
+    del variables["GITHUB_TOKEN"]
+
+    def run(workflow, event, payload):
+        (tmp_path / "event.json").write_text(json.dumps(payload))
+        command = [
+            *(TOOLS / "conda/bin/act", event, f"--workflows=.github/workflows/{workflow}.yml"),
+            *("--platform=ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server"),
+            *(
+                "--artifact-server-addr=127.0.0.1",
+                "--cache-server-addr=127.0.0.1",
+                "--container-daemon-socket=-",
+            ),
+            *(f"--eventpath={tmp_path}/event.json", f"--secret=GITHUB_TOKEN={TOKEN}"),
+            *(f"--local-repository={each}" for each in [f"OWNER/triagebot@v0={bot}", *stand_ins]),
+            *(f"--env={name}={value}" for name, value in variables.items()),
+        ]
+        env = {"PATH": os.environ["PATH"], "HOME": tmp_path, "ACT_DISABLE_VERSION_CHECK": "1"}
+        done = subprocess.run(command, cwd=checkout, env=env, capture_output=True, text=True, timeout=300)
+        print(done.stdout, done.stderr)
+        assert done.returncode == 0
+        return done.stdout
+
+    with Index() as index:
+        profile = checkout / ".github/triagebot.yaml"
+        Project(index, tmp_path / "wheels").write_profile(profile, github={"sweep_shard_size": 1})
+        yield run
+
+
+def test_issue(github, act, tmp_path):
+    number = github.open(body=report())
+    log = act("triage", "issues", {"action": "opened", "issue": github.issues[number]})
+    [comment] = github.said(number)
+    assert comment.startswith("**Regression") and nightly(3) in comment.partition("\n")[0]
+    assert github.labels_on(number) == ["module: regression"]
+    assert f"first-bad={nightly(3)}" in log
+    assert {path.name for path in tmp_path.glob("artifacts/triagebot-finding/*")} == {
+        "finding.json",
+        "repro.py",
+    }
+
+
+def test_schedule(github, act, tmp_path):
+    numbers = [github.open(body=report(function)) for function in ("split", "join")]
+    github.open(body="A question.")
+    log = act("sweep", "schedule", {"schedule": "17 13 * * 1"})
+    assert [len(list(shard.iterdir())) for shard in tmp_path.glob("artifacts/triagebot-results-*")] == [1, 1]
+    assert [len(github.said(number)) for number in numbers] == [1, 1]
+    assert log.count("# Sweep of acme/demo") == 1 and "2 triaged" in log
+    assert (tmp_path / "artifacts/triagebot-ledger/ledger.json").exists()
