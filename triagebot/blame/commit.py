@@ -13,7 +13,10 @@ _PICKED = re.compile(r"cherry picked from commit ([0-9a-f]{7,40})")
 _REVERT_SHA = re.compile(r"^This reverts commit ([0-9a-f]{7,40})", re.M)
 _REVERT_TITLE = re.compile(r'(?:Revert|Back out) "(.+)"|Revert D\d+: (.+)')
 _FIXES = r"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?)(?: issues?)?"
-_BLAMES = r"\b(?:(?:introduced|caused|broken|regressed) (?:by|in)|regression (?:from|in|after))(?: PR)?"
+_BLAMES = (
+    r"\b(?:(?:regression|bug|crash|issue|error)\b[^.\n]{0,40}? introduced (?:by|in)"
+    r"|(?:caused|broken|regressed) (?:by|in)|regression (?:from|in|after))(?: PR)?"
+)
 
 
 class Change(NamedTuple):

@@ -53,7 +53,7 @@ def confirm(span: Span, leads: Sequence[Lead], before: Wheel, after: Wheel, run:
 
 
 def _bisect(span: Span, leads: Sequence[Lead], wheel: Wheel, run: Run) -> Sequence[Lead]:
-    """The leads left after following first parents to the change, and then the branch that a merge brought."""
+    """The leads left after following first parents to the change, and into a merge that holds it."""
     ranked = [lead.commit.sha for lead in leads if lead.score and _is_overlaid(lead.commit, wheel)]
     prior = {sha: FIRST_LEAD * NEXT_LEAD**place for place, sha in enumerate(ranked)}
     line = span.chain(span.after)

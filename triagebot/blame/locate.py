@@ -16,7 +16,7 @@ from triagebot.config import Profile
 
 _EMBEDDED = (
     re.compile(
-        rb"""(?im)^\w*(?:git|commit|sha|revision)\w*(?:\s*:[^=\n]+)?\s*=\s*['"]g?([0-9a-f]{7,40})['"]"""
+        rb"""(?i)\b\w{0,20}(?:git|commit|sha|revision)\w*(?:\s*:[^=\n]+)?\s*=\s*['"]g?([0-9a-f]{7,40})['"]"""
     ),
     re.compile(rb"\d\+g(?:it)?\.?([0-9a-f]{7,40})\b"),
 )

@@ -94,7 +94,7 @@ def write_overlay(site: Path, package: str, edits: Edits, folder: Path) -> None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             with (folder / name).open("xb") as file:  # never through a link into the installed build
                 file.write(content)
-    # Extension modules find their libraries by relative paths, such as ../../nvidia.
+    # Extension modules find their libraries by relative paths, such as ../demo.libs.
     for neighbour in site.iterdir():
         if neighbour.is_dir() and neighbour.name != package:
             (folder / neighbour.name).symlink_to(neighbour)

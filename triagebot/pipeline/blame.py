@@ -122,7 +122,7 @@ def _accuse(
         Wheel(history, site, layout_of(site, options.profile), sha)
         for site, sha in ((clues.before.site, span.before), (clues.after.site, span.after))
     )
-    fixed = bench.verdict(builds[0]) == "bad"
+    fixed = bench.record(builds[0]).verdict == "bad"
     options.emit(Working(f"ranking {len(span.commits):,} commits"))
     commits = [commit for commit in span.net if not all(is_inert(change.path) for change in commit.changes)]
     result = Confirmation(rank(history, commits, after.layout, clues))

@@ -1,0 +1,122 @@
+"""Scenarios on real history. The "repro" reads the overlay: BUG in a file is bad, BROKEN does not import."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.history import write_files
+from triagebot.blame.confirm import confirm, narrow
+from triagebot.blame.layout import layout_of
+from triagebot.blame.overlay import Wheel
+from triagebot.blame.rank import Lead
+from triagebot.blame.span import span_between
+
+
+def by_text(text, on_later_wheel):
+    return None if "BROKEN" in text else "after" if "BUG" in text else "before"
+
+
+@pytest.fixture
+def scenario(repo, profile, tmp_path):
+    start = repo.commit("Start", {"demo/__init__.py": ""})
+
+    def play(ranking=(), judge=by_text):
+        history, runs = repo.history(), set()
+        span = span_between(history, start, repo.tips["main"], profile)
+        sites = {sha: write_files(tmp_path / sha, repo.installed(sha)) for sha in (span.before, span.after)}
+        before, after = (Wheel(history, site, layout_of(site, profile), sha) for sha, site in sites.items())
+
+        def run(wheel, edits):
+            runs.add((wheel, frozenset(edits.items())))
+            files = repo.installed(wheel.sha) | {name: (data or b"").decode() for name, data in edits.items()}
+            return judge(" ".join(files.values()), wheel is after)
+
+        leads = sorted((Lead(commit, commit.pr in ranking) for commit in span.net), key=lambda x: -x.score)
+        result = confirm(span, leads, before, after, run)
+        play.runs = len(runs)
+        return [lead.commit.pr for lead in result.remaining], result.proof
+
+    return play
+
+
+def land(repo, *changes):
+    return [
+        repo.land(pr, f"Change {pr}", {f"demo/m{pr}.py": change} if isinstance(change, str) else change)
+        for pr, change in enumerate(changes, 1)
+    ]
+
+
+def test_a_right_guess_costs_two_runs_beside_the_ends(repo, scenario):
+    land(repo, *["ok"] * 6, "BUG", *["ok"] * 13)
+    assert scenario([7]) == ([7], "parent")
+    assert scenario.runs == 4
+
+
+def test_a_wrong_guess_is_cleared(repo, scenario):
+    land(repo, "ok", "ok", "ok", "BUG", "ok", "ok")
+    assert scenario([2, 6]) == ([4], "parent")
+
+
+def test_commits_that_do_not_import_are_stepped_around(repo, scenario):
+    land(repo, "ok", "BROKEN", "ok", {"demo/m2.py": "mended"}, "ok", "BUG", "ok")
+    assert scenario([3]) == ([6], "parent")
+
+
+def test_a_culprit_among_broken_commits_is_undone(repo, scenario):
+    land(repo, "ok", "BROKEN", "BUG", {"demo/m2.py": "mended"}, "ok")
+    assert scenario() == ([3], "undo")
+
+
+def test_a_reverted_commit_is_not_the_cause(repo, scenario):
+    first, *_ = land(repo, "BUG", "ok", "ok")
+    repo.revert(first, 1, "Change 1", {"demo/m1.py": None})
+    repo.land(4, "Other", {"demo/m4.py": "BUG"})
+    assert scenario([2]) == ([4], "parent")
+
+
+def test_the_search_enters_a_merged_branch(repo, scenario):
+    (fork,) = land(repo, "ok")
+    repo.commit("One (#2)", {"demo/a.py": "BUG"}, "side", fork)
+    side = repo.commit("Two (#3)", {"demo/b.py": "ok"}, "side")
+    repo.commit("Merge branch 'side'", {"demo/a.py": "BUG", "demo/b.py": "ok"}, merge=side)
+    assert scenario() == ([2], "parent")
+
+
+def test_a_range_too_wide_to_overlay_is_settled_by_undoing(repo, scenario):
+    land(repo, "NEW_ABI", "ok", "BUG")
+
+    def judge(text, later):
+        return by_text(text, later) if ("NEW_ABI" in text) == later else None
+
+    assert scenario([2, 3], judge) == ([3], "undo")
+
+
+def test_a_verdict_that_stays_with_the_wheel_leaves_native_commits(repo, scenario):
+    land(repo, "ok", {"csrc/a.cpp": "1"}, {"third_party/pin.txt": "1"}, {"test/a.cpp": "1"})
+    assert scenario([1], lambda text, later: "after" if later else "before") == ([2, 3], None)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [[{"demo/a.py": "BUG", "csrc/a.cpp": "1"}], ["BUG", {"csrc/a.cpp": "1"}]],
+    ids=["same", "later"],
+)
+def test_python_that_needs_native_changes_to_fail_is_not_confirmed(repo, scenario, changes):
+    land(repo, *changes)
+    prs, proof = scenario([1], lambda text, later: "after" if later and "BUG" in text else "before")
+    assert (prs[0], proof) == (1, None)
+
+
+def test_a_mixed_commit_is_confirmed_if_both_wheels_agree(repo, scenario):
+    land(repo, "ok", {"demo/a.py": "BUG", "csrc/a.cpp": "1"})
+    assert scenario() == ([2], "parent")
+
+
+@given(st.lists(st.floats(0.01, 1), min_size=1, max_size=20), st.sets(st.integers(0, 19)), st.data())
+def test_narrowing_keeps_the_change_and_only_skipped_steps_beside_it(weights, skipped, data):
+    change = data.draw(st.integers(0, len(weights) - 1))
+    left = narrow(
+        range(len(weights)), weights, lambda n: None if n in skipped else "after" if n >= change else "before"
+    )
+    assert change in left
+    assert set(left[:-1]) <= skipped
