@@ -60,6 +60,8 @@ class Repro(Model):
 def dump_repro(repro: Repro) -> str:
     """The text of a repro file."""
     table = repro.model_dump(exclude_defaults=True, exclude={"script", "dependencies"})
+    if not (table or repro.dependencies):
+        return repro.script
     header = tomli_w.dumps({"dependencies": repro.dependencies, "tool": {"triagebot": table}})
     comment = "".join(f"# {line}".rstrip() + "\n" for line in header.removesuffix("\n").split("\n"))
     return f"# /// script\n{comment}# ///\n{repro.script}"
@@ -87,3 +89,10 @@ def parse_repro(text: str, source: str) -> Repro:
 def load_repro(path: Path) -> Repro:
     """The repro in a file."""
     return parse_repro(read_text(path), str(path))
+
+
+def save_repro(repro: Repro, path: Path) -> None:
+    try:
+        path.write_text(dump_repro(repro), encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None

@@ -17,13 +17,38 @@ GIST_LINES = 2  # the first line alone is often only a category, and later ones 
 _WRAPPING = re.compile(r"^(?:[\w.]*(?:Error|Exception|Failed|Unsupported)\w*:\s*)*(?:.{0,60} raised:$)?")
 _NOT_THE_POINT = re.compile(r'File "|Traceback |from user code|Set TORCH|Hint:|[~^]+|While executing')
 _VARIABLE = re.compile(r"0x[0-9a-f]+|(?<![\w.-])[\w.-]*(?:/[\w.+-]+){2,}|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
-_FILLER = frozenset("a an and are as at be but by for from got in is it of on or the to was with".split())
+_FILLER = frozenset(
+    [
+        "a",
+        "an",
+        "and",
+        "are",
+        "as",
+        "at",
+        "be",
+        "but",
+        "by",
+        "for",
+        "from",
+        "got",
+        "in",
+        "is",
+        "it",
+        "of",
+        "on",
+        "or",
+        "the",
+        "to",
+        "was",
+        "with",
+    ]
+)
 _TESTING = re.compile(r"(^|/)(_?testing|unittest|_pytest|expecttest)/")
-_MISSING = re.compile(
+_MISSING = (
     r"^(ModuleNotFound|Import)Error|^AttributeError: (partially initialized )?module "
     r"|^TypeError: .*unexpected keyword argument"
 )
-_MISSING_AT_CALL = re.compile(r"^(Attribute|Name)Error|^TypeError: .*(positional|required) argument")
+_MISSING_AT_CALL = r"^(Attribute|Name)Error|^TypeError: .*(positional|required) argument"
 
 
 def _lines(message: str) -> list[str]:
@@ -50,7 +75,7 @@ def _says(message: str, known: str) -> bool:
 
 
 def _likeness(message: str, known: str) -> float:
-    ours, theirs = (set(_words(gist(text))) - _FILLER for text in (message, known))
+    ours, theirs = (set(_words(_FILLER.sub("", gist(text).lower()))) for text in (message, known))
     return len(ours & theirs) / max(3, min(len(ours), len(theirs)))
 
 

@@ -172,7 +172,11 @@ class Judge:
         exact = values.needs_exact(actual, expected)
         if actual and values.has_lines(output, actual, exact):
             return Judgement("bad", "prints the wrong output")
-        if not expected or values.quoted_lines(output, expected, exact) or (run.failures and symptom.wants_error):
+        if (
+            not expected
+            or values.quoted_lines(output, expected, exact)
+            or (run.failures and symptom.wants_error)
+        ):
             return None
         if actual:
             return Judgement("other", "prints neither the wrong output nor the expected one")

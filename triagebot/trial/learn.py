@@ -38,9 +38,7 @@ class Lesson:
         """The symptom that the run shows, by the strongest evidence; otherwise the build's verdict."""
         told = self.repro.symptom
         if told and told.evidence:
-            judgement = judge.Judge(self.repro.script, told, self.judging)(
-                self.run, self.reference() if told.reference else None
-            )
+            judgement = self.verdict(told)
             return told if judgement.verdict == "bad" else judgement
         found = self._fatal(told) or judge.obstacle(self.run)
         found = found or (self._as_told(told) if told else self._undeclared())
@@ -48,6 +46,10 @@ class Lesson:
             return found
         statements = ("\n".join(failure.stack) for failure in self.run.caught)
         return replace(found, controls=tuple({s: 0 for s in statements if s != found.statement}))
+
+    def verdict(self, symptom: Symptom) -> Judgement:
+        reference = self.reference() if symptom.reference else None
+        return judge.Judge(self.repro.script, symptom, self.judging)(self.run, reference)
 
     def _fatal(self, told: Symptom | None) -> Symptom | None:
         run, kind = self.run, told.kind if told else "crash"

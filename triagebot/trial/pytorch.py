@@ -18,7 +18,7 @@ HARDWARE = {"mps": "an Apple GPU", "cuda": "an NVIDIA GPU", "xpu": "an Intel GPU
 
 _COMPILES = re.compile(r"\btorch\.compile\b")
 _TRACES = re.compile(r"\btorch\.(compile|export|onnx)|\b_(dynamo|inductor)\b")
-_OTHER_BACKEND = re.compile(r"""(?i)backend\s*=\s*["'](?!inductor)""")
+_BACKEND = re.compile(r"""(?i)backend\s*=\s*(?!backend\b)["']?([\w.]+)""")
 # Scripts that look at the compiler itself print something else without it, bug or no bug.
 _INSPECTS = re.compile(r"counters|_count\b|explain|is_compiling|\.graph\b|print_readable|_code\(|_memory")
 # The compiler and each device draw other numbers from the same seed.
@@ -70,6 +70,14 @@ def compiles(script: str) -> bool:
     return bool(_COMPILES.search(script))
 
 
+def stages(script: str) -> tuple[Stage, ...]:
+    """The stages that the script's compiler goes through; none if it has a backend of its own."""
+    backends = set(_BACKEND.findall(script) or ["inductor"]) if compiles(script) else set()
+    if not backends or not backends <= set(STAGES):
+        return ()
+    return STAGES[: max(map(STAGES.index, backends)) + 1]
+
+
 def lazy_imports(script: str) -> list[str]:
     """The large modules that torch will import on the script's behalf."""
     inductor = ["torch._inductor.compile_fx"] if _uses_inductor(script) else []
@@ -77,7 +85,7 @@ def lazy_imports(script: str) -> list[str]:
 
 
 def _uses_inductor(script: str) -> bool:
-    return compiles(script) and ("inductor" in script or not _OTHER_BACKEND.search(script))
+    return compiles(script) and ("inductor" in script or not _BACKEND.search(script))
 
 
 def warm_up(script: str) -> tuple[str, str] | None:

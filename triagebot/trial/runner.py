@@ -97,7 +97,11 @@ class _Harness(contextlib.ExitStack):
             "handlers": list(handlers(script)),
             "seconds": seconds,
             "output_bytes": self.limits.output_mb * 2**20,
-            **{"stage": None, "trace": None, "fresh": False, "own": False, **how},
+            "stage": None,
+            "trace": None,
+            "fresh": False,
+            "own": False,
+            **how,
         }
         try:
             reply = self.ask(request, seconds)
@@ -126,13 +130,19 @@ class Runner(contextlib.ExitStack):
         return not self._forks
 
     def run(
-        self, script: str, seconds: float, *, fresh: bool = False, stage: Stage | None = None, trace: bool = False
+        self,
+        script: str,
+        seconds: float,
+        *,
+        fresh: bool = False,
+        stage: Stage | None = None,
+        trace: bool = False,
     ) -> Observation:
         how = {"stage": stage, "trace": self._target.module if trace else None}
         if fresh or not self.forkable:
             with _Harness(self._sandbox, self._target, self._limits, self._seed) as harness:
                 harness.load(None)
-                return harness.trial(script, seconds + self._import_seconds, fresh=True, **how)[0]
+                return harness.trial(script, seconds + self.import_seconds, fresh=True, **how)[0]
         if not self._server:
             self._start()
         assert self._server
@@ -148,7 +158,7 @@ class Runner(contextlib.ExitStack):
         try:
             others = [*imports(self._script), *pytorch.lazy_imports(self._script)]
             version = server.load(self._target.module, others)
-            self._import_seconds = time.monotonic() - started
+            self.import_seconds = time.monotonic() - started
             self._keep_bytecode(server)
             if self._warm_up and self._seed and not self._seed.exists():
                 self._warm(server, self._warm_up[1], self._seed)

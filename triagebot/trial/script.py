@@ -118,7 +118,9 @@ def closing_statements(script: str) -> set[str]:
         closing.append(statement)
         if not _name(statement).startswith(("print(", "assert ", "'", '"')):
             break
-    return {_name(node) for statement in closing for node in ast.walk(statement) if isinstance(node, ast.stmt)}
+    return {
+        _name(node) for statement in closing for node in ast.walk(statement) if isinstance(node, ast.stmt)
+    }
 
 
 def checks_itself(script: str) -> bool:

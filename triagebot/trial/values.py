@@ -16,7 +16,9 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _TOKEN = re.compile(rf"{ANYTHING}|-?\binf\b|[^\W\d]\w*|{_NUMBER}")
 _VALUE = re.compile(rf"{_NUMBER}|-?inf|nan|True|False|None")
 _DURATION = re.compile(rf"({_NUMBER})\s*(ns|us|µs|ms|s|sec|secs|seconds)\b(?!/)")
-_TIME_WORD = re.compile(rf"(?:time|elapsed|took|latency|duration|seconds|^)[^\d\n]{{0,20}}?({_NUMBER})\s*$", re.I)
+_TIME_WORD = re.compile(
+    rf"(?:time|elapsed|took|latency|duration|seconds|^)[^\d\n]{{0,20}}?({_NUMBER})\s*$", re.I
+)
 _UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3}
 # Versions, addresses, and the sandbox's folder.
 _BY_NATURE = re.compile(r"\b\d+\.\d+\.\d+[\w.+]*|0x[0-9a-f]{6,}|(?<![\w.])(?:/[\w.+-]+){2,}")
@@ -24,7 +26,7 @@ _BY_NATURE = re.compile(r"\b\d+\.\d+\.\d+[\w.+]*|0x[0-9a-f]{6,}|(?<![\w.])(?:/[\
 
 def lines(output: str, judging: Judging) -> list[str]:
     """The lines of `output` that hold something, without what differs by nature."""
-    for pattern in (*judging.noise, _BY_NATURE, _DURATION):
+    for pattern in (*judging.noise, _BY_NATURE.pattern, _DURATION.pattern):
         output = re.sub(pattern, "", output)
     return [line for line in output.splitlines() if _TOKEN.search(line)]
 

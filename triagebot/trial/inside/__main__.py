@@ -115,7 +115,9 @@ def main() -> None:
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     # Nothing reads the bot's pipes between requests, and imports may be noisy.
     for stream in range(3):
-        os.dup2(os.open(SCRATCH / "noise" if stream else os.devnull, os.O_RDWR | os.O_CREAT | os.O_APPEND), stream)
+        os.dup2(
+            os.open(SCRATCH / "noise" if stream else os.devnull, os.O_RDWR | os.O_CREAT | os.O_APPEND), stream
+        )
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     sys.path[0] = str(WORK)

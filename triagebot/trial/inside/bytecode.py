@@ -16,7 +16,7 @@ def collected(folder: Path) -> Iterator[None]:
     """Put each .pyc made in this block into an archive in `folder`, under the path that it belongs at."""
     made: dict[str, bytes] = {}
     original = SourceFileLoader.set_data
-    SourceFileLoader.set_data = lambda _, path, data, **__: made.update({path: bytes(data)})  # type: ignore[method-assign,assignment]
+    SourceFileLoader.set_data = lambda _, path, data, **__: made.update({path: bytes(data)})  # type: ignore[method-assign]
     try:
         yield
     finally:

@@ -1,0 +1,46 @@
+"""The terminal's live board: downloads, a strip of builds, and the step in hand."""
+
+from __future__ import annotations
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn, TransferSpeedColumn
+from rich.spinner import Spinner
+from rich.text import Text
+
+from triagebot.events import Downloading, Event, Judged, Searching
+from triagebot.report.markdown import line
+
+MARKS = {"good": ("✓", "green"), "bad": ("✗", "red"), "other": ("?", "yellow"), "unusable": ("!", "yellow")}
+NOT_RUN = ("·", "dim")
+
+
+def strip(versions: tuple[str, ...], verdicts: dict[str, str]) -> Text:
+    marks = [MARKS.get(verdicts.get(version, ""), NOT_RUN) for version in versions]
+    return Text.assemble(f"{versions[0]} ", *marks, f" {versions[-1]}") if versions else Text()
+
+
+class Board(Live):
+    def __init__(self) -> None:
+        name = TextColumn("{task.description}", markup=False)
+        self._bars = Progress(name, BarColumn(), DownloadColumn(), TransferSpeedColumn())
+        self._tasks: dict[str, TaskID] = {}
+        self._versions: tuple[str, ...] = ()
+        self._verdicts: dict[str, str] = {}
+        self._spinner = Spinner("dots")
+        super().__init__(console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+    def get_renderable(self) -> RenderableType:
+        return Group(strip(self._versions, self._verdicts), self._bars, self._spinner)
+
+    def update_with(self, event: Event) -> None:
+        if isinstance(event, Downloading):
+            if event.name not in self._tasks:
+                self._tasks[event.name] = self._bars.add_task(line(event.name), total=event.total)
+            self._bars.update(self._tasks[event.name], completed=event.done, visible=event.done < event.total)
+        elif isinstance(event, Searching):
+            self._versions = event.versions
+        elif isinstance(event, Judged):
+            self._verdicts[event.result.version] = event.result.verdict
+        else:
+            self._spinner.update(text=Text(line(event.text)))

@@ -1,0 +1,61 @@
+"""Repros that need a device: whether this machine has one, and whether the CPU can stand in."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+
+from triagebot.builds.install import Unusable
+from triagebot.builds.timeline import Build
+from triagebot.pipeline.bench import Bench
+from triagebot.pipeline.lab import Lab
+from triagebot.pipeline.records import Record
+from triagebot.pipeline.reproduce import Attempt, Miss, reproduce
+from triagebot.pipeline.rig import Rig
+from triagebot.pipeline.rigs import Rigs
+from triagebot.repro import Repro, Symptom
+from triagebot.trial import pytorch
+
+
+def computes_rightly(lab: Lab, rig: Rig, device: str) -> bool:
+    run = rig.observe(lab.options.profile.limits.trial_seconds, pytorch.DEVICE_CHECK.format(device=device))
+    return not (run.raised or run.signal or run.limit)
+
+
+def has_device(lab: Lab, repro: Repro, build: Build) -> bool:
+    """A device counts only if a small computation on it comes out right."""
+    with Rigs(lab, repro) as rigs, contextlib.suppress(Unusable):
+        return computes_rightly(lab, rigs.get(build, 0), repro.device)
+    return False
+
+
+def control(lab: Lab, candidates: Sequence[Repro], build: Build) -> Bench | Miss:
+    """Run CPU versions of a device's repro. They stand in for it only if they show the reported symptom."""
+    attempt = Attempt(patient=False, seconds=lab.options.profile.limits.control_seconds)
+    found = reproduce(lab, candidates, [(build, attempt)])
+    if isinstance(found, Miss) or _is_as_reported(found.symptom, found.rigs.repro.symptom):
+        return found
+    record = found.record(build)
+    unclear = Record(unjudged=1, verdict="other", detail=record.detail, output=record.output)
+    return Miss(candidates[0], {build: unclear})
+
+
+def _is_as_reported(shown: Symptom, told: Symptom | None) -> bool:
+    """Code for a GPU may be slow on a CPU, or not run there: neither says anything about the report."""
+    if shown.kind == "exception":
+        return bool(told and told.message)
+    if shown.evidence == "output":
+        return bool(shown.actual)
+    return shown.kind in ("crash", "wrong-result") and shown.evidence != "change"
+
+
+def shortfall(device: str, miss: Miss | None, command: str) -> str:
+    """Why there is no answer here, and how to get one."""
+    hardware = pytorch.HARDWARE.get(device, f"a {device} device")
+    controls = [
+        f"As a control, the script was run on the CPU with {build.version}, where "
+        + ("it passed. " if record.verdict == "good" else f"it could not be judged ({record.detail}). ")
+        for build, record in (miss.records if miss else {}).items()
+    ]
+    remedy = f"On a machine with {hardware}, run `{command}`"
+    return f"There is no working {device} device here. {''.join(controls)}{remedy}"

@@ -1,0 +1,121 @@
+"""The runs of one repro so far, build by build. They are kept in the cache, so a search resumes."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib.metadata
+import shutil
+import tempfile
+from pathlib import Path
+
+from triagebot.finding import BuildResult, Channel
+from triagebot.model import Model, replace
+from triagebot.pipeline.lab import Lab
+from triagebot.repro import Repro, Symptom, Verdict
+from triagebot.search.boundary import Tally
+from triagebot.trial.judge import Judgement
+
+KEPT_OUTPUT = 3000  # characters: the end of a traceback, or a few printed tensors
+
+
+class Count(Model):
+    runs: int = 0
+    hits: int = 0
+
+    def plus(self, hit: bool) -> Count:
+        return Count(runs=self.runs + 1, hits=self.hits + hit)
+
+    @property
+    def is_mixed(self) -> bool:
+        return 0 < self.hits < self.runs
+
+
+class Record(Model):
+    key: str = ""  # of the wheel
+    fitting: int = 0  # which choice of other packages was used
+    packages: dict[str, str] = {}
+    apart: Count = Count()  # runs that each had a process of their own
+    fresh: Count = Count()  # those among them that were not forked at all
+    forked: Count = Count()  # further forks of one process, which share whatever luck it had at its start
+    unjudged: int = 0
+    verdict: Verdict | None = None
+    detail: str = ""
+    lacking: bool = False
+    output: str = ""
+
+    def after(
+        self, judgement: Judgement, output: str = "", *, apart: bool = True, fresh: bool = False
+    ) -> Record:
+        """The record with one more run. One hit makes a build bad; it is good while most runs are."""
+        hit = judgement.verdict == "bad"
+        if judgement.verdict in ("good", "bad") or self.verdict == "bad":
+            counts = {"apart": apart, "fresh": fresh, "forked": not apart}
+            record = replace(self, **{name: getattr(self, name).plus(hit) for name in counts if counts[name]})
+        else:
+            record = replace(self, unjudged=self.unjudged + 1)
+        mostly_good = record.apart.runs + record.forked.runs > record.unjudged
+        verdict = "bad" if hit or self.verdict == "bad" else "good" if mostly_good else judgement.verdict
+        if verdict == self.verdict or verdict != judgement.verdict:
+            return record
+        shown = {"detail": judgement.detail, "lacking": judgement.lacking, "output": output[-KEPT_OUTPUT:]}
+        return replace(record, verdict=verdict, **shown)
+
+    def tally(self, forks_count: bool) -> Tally:
+        runs, hits = self.apart.runs, self.apart.hits
+        if forks_count or (self.forked.hits and not hits):
+            runs, hits = runs + self.forked.runs, hits + self.forked.hits
+        return Tally(runs, hits, skipped=self.verdict in ("other", "unusable"))
+
+    def result(self, version: str, channel: Channel) -> BuildResult:
+        return BuildResult(
+            version=version,
+            channel=channel,
+            verdict=self.verdict or "other",
+            runs=self.apart.runs + self.forked.runs + (self.verdict != "unusable") * self.unjudged,
+            hits=self.apart.hits + self.forked.hits,
+            detail=self.detail,
+            output=self.output,
+            packages=self.packages,
+        )
+
+
+class Notes(Model):
+    """One file of the cache."""
+
+    symptom: Symptom | None = None
+    records: dict[str, Record] = {}  # by version
+
+
+def path_for(lab: Lab, repro: Repro, *more: object) -> Path:
+    """Where the runs are kept. The name covers all that could change a verdict."""
+    profile = lab.options.profile
+    facts = (
+        importlib.metadata.version("triagebot"),
+        repro.model_dump(include={"script", "device", "dependencies", "env", "symptom", "date"}),
+        profile.model_dump(include={"module", "requires", "env", "judging"}),
+        profile.limits.model_dump(exclude={"search_minutes", "minimize_seconds", "cache_gb"}),
+        (lab.describe(), lab.catalog.python.path, shutil.which("c++"), more),
+    )
+    return (
+        lab.options.cache_dir / "verdicts" / f"{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}.json"
+    )
+
+
+def load(path: Path) -> Notes:
+    try:
+        return Notes.model_validate_json(path.read_bytes())
+    except (OSError, ValueError):
+        return Notes()
+
+
+def save(path: Path, notes: Notes) -> None:
+    """Keep the verdicts that would be the same another day. If they cannot be kept, they are found again."""
+    lasting = {v: r for v, r in notes.records.items() if r.verdict in ("good", "bad") or r.lacking}
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            Path(folder, "new").write_text(
+                replace(notes, records=lasting).model_dump_json(), encoding="utf-8"
+            )
+            Path(folder, "new").replace(path)

@@ -1,0 +1,19 @@
+"""The report that an ISSUE argument names."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from triagebot.config import Options
+from triagebot.issue.reader import Report, report_from_text
+from triagebot.model import read_text
+
+
+def load_report(issue: str, options: Options) -> Report:
+    """From a file or standard input, or else from GitHub."""
+    if Path(issue).is_file() or not re.search(r"^https?://|(^|#)\d+$", issue):
+        return report_from_text(read_text(Path(issue)))
+    from triagebot.github.issues import fetch  # PyGithub takes longer to import than a file takes to read
+
+    return Report(**vars(fetch(issue, options.profile, options.pypi_only)))

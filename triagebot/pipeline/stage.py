@@ -1,0 +1,27 @@
+"""Which stage of the compiler first shows the bug."""
+
+from __future__ import annotations
+
+import contextlib
+
+from triagebot.builds.install import Unusable
+from triagebot.events import Working
+from triagebot.finding import Stage
+from triagebot.pipeline.bench import Bench, Variation
+from triagebot.trial import pytorch
+from triagebot.trial.learn import needs_contrast
+
+
+def first_stage(bench: Bench) -> Stage | None:
+    """Rerun the bad build with the compiler cut short. None unless every earlier stage is good."""
+    build, stages = bench.anchor, pytorch.stages(bench.repro.script)
+    if not stages or needs_contrast(bench.symptom):
+        return None
+    bench.options.emit(Working("trying each stage of the compiler"))
+    with bench.lab.interruptible(), contextlib.suppress(Unusable):
+        for stage in stages[:-1]:
+            verdict = bench.verdict_on(build, bench.rig(build), Variation(stage=stage))
+            if verdict != "good":
+                return stage if verdict == "bad" else None
+        return stages[-1]  # the script's own, which the search has run
+    return None
