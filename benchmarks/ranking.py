@@ -56,10 +56,8 @@ def place_of_culprit(case: Path, clones: Path) -> int | None:
         seconds = time.monotonic() - started
     named = [suspect.commit for suspect in found.suspects]
     place = named.index(truth["culprit_commit"]) + 1 if truth["culprit_commit"] in named else None
-    print(
-        f"{case.name:34} {before.version} ({verdict}) to {bad.version}: {found.commits} commits, {seconds:.1f} s, place {place}",
-        flush=True,
-    )
+    ends = f"{before.version} ({verdict}) to {bad.version}"
+    print(f"{case.name:34} {ends}: {found.commits} commits, {seconds:.1f} s, place {place}", flush=True)
     return place
 
 

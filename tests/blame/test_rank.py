@@ -80,7 +80,7 @@ def test_three_thousand_commits(tmp_path, ranked):
 
 
 def test_owners():
-    text = 'class A:\n    size = 1\n    def f(\n        self,\n    ):\n        """\ndef no():\n"""\n        def g(): ...\n        g()\nx = 1'
+    text = 'class A:\n size = 1\n def f(\n  self,\n ):\n  """\ndef no():\n"""\n  def g(): ...\n  g()\nx = 1'
     assert Module(text, frozenset()).owners == ["", "", *["A.f"] * 8, ""]
 
 

@@ -68,7 +68,7 @@ def _ranked(history: History, span: Span, builds: Sequence[Build], lab: Lab, rep
     bench = reproduce(lab, [runnable], [(build, Attempt(patient=False)) for build in reversed(builds)])
     if not isinstance(bench, Bench):
         rigs = lab.enter_context(Rigs(lab, runnable))
-        bench = lab.enter_context(Bench(rigs, repro.symptom or Symptom(kind="wrong-result")))
+        bench = lab.enter_context(Bench(rigs, repro.symptom or Symptom(kind="wrong-result"), builds[1]))
     clues = clues_of(builds[0], builds[1], bench)
     clues = dataclasses.replace(clues, repro=replace(clues.repro, device=repro.device))
     return rank(history, span.net, layout_of(clues.after.site, lab.options.profile), clues)
