@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from triagebot.issue import checks, syntax
-from triagebot.issue.failures import raised_in, strip_log_prefixes
 from triagebot.issue.passages import Passage
 from triagebot.issue.shell import without_commands
-from triagebot.issue.values import labelled_lines, leading_value, notes, sides
-from triagebot.issue.wording import OUTPUT, output_role
+from triagebot.issue.values import labelled_lines, notes, sides
+from triagebot.issue.wording import ENVIRONMENT, OUTPUT, output_role
 
 # A longer output is a log or a dump, which no run will print again.
 MAX_OUTPUT_CHARACTERS = 4000
@@ -34,20 +32,20 @@ class Account:
 
 
 def account_of(code: str, shown: Sequence[Passage], passages: Sequence[Passage], title: str) -> Account:
-    """The account of `code`, from the passages `shown` with it and then from the report's other `passages`."""
+    """The account of `code`: from the passages `shown` with it, and then from the other `passages`."""
     near = set(map(id, shown))
     labels = checks.labels(code)
     prose: list[str] = []
     outputs: dict[str, list[str]] = defaultdict(list)  # by role
     own: dict[str, str] = {}  # the first of each role that is surely this script's
     for passage in [*shown, *(p for p in passages if id(p) not in near)]:
-        role = None if passage.code else output_role(passage.block)
         if text := _output(passage, labels):
+            role = None if passage.code else output_role(passage.block)
             outputs[role or "actual"].append(text)
             has_section = role and not passage.block.lead
             if (id(passage) in near or has_section) and len(text) <= MAX_OUTPUT_CHARACTERS:
                 own.setdefault(role or "actual", text)
-        elif passage.block.form == "prose" and role != "environment":
+        elif passage.block.form == "prose" and not ENVIRONMENT.search(passage.block.heading):
             prose.append(passage.block.text)
 
     # "On CPU:" introduces a control only if there is something to hold against it.
@@ -60,14 +58,21 @@ def account_of(code: str, shown: Sequence[Passage], passages: Sequence[Passage],
 
 
 def _output(passage: Passage, labels: tuple[str, ...]) -> str:
-    """What a program printed in `passage`. A paragraph counts if it reads like output and not like prose."""
+    """What a program printed in `passage`. The script's own labels give away output that has no fence."""
     block = passage.block
-    if block.form != "prose":
-        return without_commands(passage.output)
-    text = strip_log_prefixes(block.text)
-    is_introduced = OUTPUT.search(block.lead or block.heading) or block.lead.endswith(":")
-    is_printed = text.startswith(labels) or leading_value(text) or re.match(r"\w+: [-\d]", text)
-    return text if raised_in(text) or (is_introduced and is_printed) else ""
+    is_labelled = block.form == "prose" and OUTPUT.search(block.lead or block.heading)
+    return without_commands(
+        passage.output or (block.text if is_labelled and block.text.startswith(labels) else "")
+    )
+
+
+def _told_values(prose: list[str]) -> tuple[list[str], list[str]]:
+    """Values in prose count under a label, or in code marks and as a pair: "`3` instead of `2`"."""
+    text = "\n".join(prose)
+    quoting = (paragraph for paragraph in prose if "`" in paragraph)
+    pairs = (pair for pair in map(sides, quoting) if [len(side) for side in pair] == [1, 1])
+    quoted = (pair for pair in pairs if all(f"`{side[0]}`" in text[:MAX_OUTPUT_CHARACTERS] for side in pair))
+    return next(quoted, None) or sides(labelled_lines(text)[:MAX_OUTPUT_CHARACTERS])
 
 
 def _values(code: str, printed: str, prose: list[str], labels: tuple[str, ...]) -> tuple[str, str]:
@@ -77,6 +82,6 @@ def _values(code: str, printed: str, prose: list[str], labels: tuple[str, ...]) 
         if all(both := sides(labelled_lines(printed))):
             noted, printed = [both], ""
         elif not any(map(any, noted)):
-            noted = [sides(labelled_lines("\n".join(prose))[:MAX_OUTPUT_CHARACTERS])]
+            noted = [_told_values(prose)]
     actual, expected = ("\n".join(value for pair in noted for value in pair[side]) for side in (0, 1))
     return printed or actual, expected

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from triagebot.issue.pytorch import PRINTED_VALUE
 from triagebot.issue.syntax import parse
 
 Form = Literal["heading", "prose", "fenced", "bare", "inline"]
@@ -31,12 +32,17 @@ _HEADING = re.compile(
     r"#{1,6} (.+)|\*\*([^*]+)\*\*:?|(?:<details>)? *<summary>(.*)</summary>|(Versions|Environment)"
 )
 _SESSION = re.compile(
-    r"\s*(?:>>> |In \[\d+\]:|diff --git |@@ -\d|(?:\S{0,80}[$%] )?(?:\w+=\S* )*python\S* -)"
+    r"\s*(?:>>> |In \[\d+\]:|diff --git |@@ -\d|(?:\(\S+\) )?(?:\w+@\S+)?[$%] \w|[A-Z_]+=\S* \\$"
+    r"|(?:\w+=\S* )*(?:\S*/)?python[\d.]* -)"
+)
+_TRACEBACK = re.compile(
+    r".{0,120}?(?:Traceback \(most recent|During handling of the|The above exception was)"
 )
 _CLAUSE = re.compile(r"\s*(?:(?:else|elif|except|finally)\b|[)\]}])")
 _INLINE = re.compile(r"`([^`\n]+)`")
 STATEMENT = re.compile(
-    r"\s*(?:(?:import|from|def|class|assert|del|raise|async) |(?:for|while|with|if|try)\b[^#]*[:(](?:$| )"
+    rf"\s*(?!\s|{PRINTED_VALUE})"
+    r"(?:(?:import|from|def|class|assert|del|raise|async) |(?:for|while|with|if|try)\b[^#]*[:(](?:$| )"
     r"|@[\w.]+(?:$|\()|[\w.]+[(\[]|[\w(\[][\w.,()\[\] ]{0,80}(?:: [\w.\[\], ]{1,40})?[-+*/|&@]?=[^=])"
 )
 
@@ -120,7 +126,7 @@ def _unfenced(lines: list[str]) -> Iterator[Block]:
     start = 0
     while start < len(lines):
         line, end = lines[start], start + 1
-        if _SESSION.match(line):
+        if _SESSION.match(line) or _TRACEBACK.match(line):
             end = _session_end(lines, start)
             yield Block("\n".join(lines[start:end]), "bare")
         elif STATEMENT.match(line):
@@ -142,13 +148,13 @@ def _interrupts(previous: str, line: str) -> bool:
 
 
 def _session_end(lines: list[str], start: int) -> int:
-    """A terminal session or a diff runs until a blank line, unless more of it follows."""
+    """A terminal session, a diff or a traceback runs until a blank line, unless more of it follows."""
+    more = (_TRACEBACK,) if _TRACEBACK.match(lines[start]) else (_TRACEBACK, _SESSION, STATEMENT, _CLAUSE)
     for end in range(start + 1, len(lines) - 1):
         following = lines[end + 1]
-        goes_on = (
-            _SESSION.match(following) or STATEMENT.match(following) or re.match(r"Out\[|[ +]", following)
-        )
-        if not lines[end] and following and not goes_on:
+        if lines[end] or not following or following.startswith((" ", "+", "Out[")):
+            continue
+        if not any(pattern.match(following) for pattern in more):
             return end
     return len(lines)
 

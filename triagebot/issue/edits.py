@@ -62,6 +62,8 @@ def import_for(name: str, code: str, profile: Profile) -> str | None:
     """The import that `code` must have meant by the undefined `name`."""
     if known := profile.reading.imports.get(name) or _STANDARD.get(name):
         return known
+    if name == "self" and not re.search(r"self\.(?!assert)", code):  # the body of a test method
+        return "import unittest; self = unittest.TestCase()"
     if name == profile.import_name or name in profile.packages:
         return f"import {name}"
     # Many modules are named like variables (`code`, `queue`), so a bare use is not enough.
@@ -86,10 +88,11 @@ def with_arguments(draft: Draft, arguments: list[str]) -> Draft:
 
 def with_seeds(draft: Draft, profile: Profile) -> Draft:
     """Seed each source of random numbers that the reporter did not, so that all builds see the same data."""
+    uses = re.sub(r"(?m)^(?:import|from) [^;\n]*", "", draft.code)
     for pattern, seed in (profile.reading.seeds | _RANDOM).items():
         function = seed.partition("(")[0]
         is_seeded = re.search(rf"(?m)^[^#\n]*(?<![\w.]){re.escape(function)}\(", draft.code)
-        if re.search(pattern, draft.code) and not is_seeded:
+        if re.search(pattern, uses) and not is_seeded:
             code = one_statement_a_line(draft.code)
             code = _insert(code, _imports_end(code, function.partition(".")[0]), [seed])
             draft = with_imports(draft.edited(code, f"seeded with `{seed}`"), profile)

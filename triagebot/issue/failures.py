@@ -28,14 +28,14 @@ _START = re.compile(r"\s*(?:\w+ {2,})?Traceback \(most recent|During handling of
 _FRAME = re.compile(r"\s*File \"?(?P<path>[^\"]{1,400}?)(?:\", line \d+|:\d+), in (?P<function>[\w<>.]+)")
 _ADVICE = re.compile(r"\s*(?:$|from user code|File |Hint:|Set [A-Z_]+=|Traceback|\.\.\.|[$%] |>>>)")
 _CONTROL_LINE = re.compile(rf"\W*(?:{CONTROL}|expected)\b", re.IGNORECASE)
-_WISHED = re.compile(r"(?:should|expect|instead of|rather than|ought|not raise)[^.\n]*$", re.IGNORECASE)
+_WISHED = re.compile(r"(?:should(?! not|n.t)|expect|instead of|rather than|ought)[^.\n]*$", re.IGNORECASE)
 _SIGNALS = {
     "SIGSEGV": r"seg(?:mentation)?[ -]?(?:fault|violation)|access violation|code:? (?:139|-11)\b",
     "SIGFPE": r"floating.point.exception|\bFPE\b|code:? (?:136|-8)\b",
     "SIGBUS": r"bus error",
     "SIGILL": r"illegal (?:hardware )?instruction",
-    "SIGABRT": r"^Aborted\b|(?:zsh|Python error): abort|abort trap|double free|terminate called|code:? (?:134|-6)\b"
-    r"|(?:process|interpreter|python) aborts|aborts the",
+    "SIGABRT": r"^Aborted\b|(?:zsh|Python error): abort|abort trap|double free|terminate called"
+    r"|code:? (?:134|-6)\b|(?:process|interpreter|python) aborts|aborts the",
 }
 _DEATH = re.compile(
     "|".join(f"(?P<{name}>{name}|{text})" for name, text in _SIGNALS.items())
@@ -92,6 +92,12 @@ def mentioned_in(text: str) -> Raised | None:
     return max(found, key=lambda raised: raised.message is not None, default=None)
 
 
+def control_raised(output: str) -> bool:
+    """Whether `output` shows an error in the control run alone."""
+    lines = (line for line in output.split("\n") if _CONTROL_LINE.match(line))
+    return any(map(_MENTION.search, lines)) and not mentioned_in(output)
+
+
 def first_lines(lines: list[str]) -> str | None:
     """The message that `lines` start with. The first may be empty, as after `RuntimeError:`."""
     kept = [lines[0].strip()]
@@ -109,7 +115,7 @@ def death_in(text: str) -> tuple[bool, str | None]:
 
 
 def library_frames(raised: Raised, package: str) -> tuple[str, ...]:
-    """The frames that lie in installed packages or in a checkout of `package`, as "package/file.py:function"."""
+    """The frames in installed packages or in a checkout of `package`, as "package/file.py:function"."""
     frames = []
     for path, function in raised.frames:
         _, installed, inside = path.rpartition("-packages/")

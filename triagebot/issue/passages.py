@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from triagebot.issue import shell
-from triagebot.issue.blocks import STATEMENT, Block, split_blocks
+from triagebot.issue.blocks import STATEMENT, Block
 from triagebot.issue.edits import echo, one_statement_a_line
 from triagebot.issue.failures import raised_in, starts_failure, strip_log_prefixes
 from triagebot.issue.pytorch import GENERATED, PRINTED_TYPES
 from triagebot.issue.syntax import DEFINITIONS, IMPORTS, callee, first_bad_line, nodes, parse, statements
-from triagebot.issue.wording import OUTPUT
+from triagebot.issue.values import is_printed
+from triagebot.issue.wording import ENVIRONMENT, OUTPUT
 
 _OTHER_LANGUAGES = frozenset({"diff", "patch", "c", "cpp", "c++", "cuda", "yaml", "toml", "cmake", "mlir"})
 _DIFF = re.compile(r"^(?:diff --git |@@ -\d)", re.MULTILINE)
@@ -27,7 +28,7 @@ _QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
 
 @dataclass(frozen=True)
 class Passage:
-    """A block, or one command of it. Prose has neither code nor output."""
+    """A block, or one command of it. Words have neither code nor output."""
 
     block: Block
     code: str = ""
@@ -36,12 +37,11 @@ class Passage:
     command: str = ""  # the shell text that ran the code
 
 
-def split_passages(text: str) -> list[Passage]:
-    return [passage for block in split_blocks(text) for passage in _passages(block)]
-
-
-def _passages(block: Block) -> Iterator[Passage]:
-    if block.form in ("heading", "prose") or block.language in _OTHER_LANGUAGES or _DIFF.search(block.text):
+def passages_in(block: Block) -> Iterator[Passage]:
+    if block.form == "prose":
+        yield Passage(block, output=_unquoted_output(block))
+        return
+    if block.form == "heading" or block.language in _OTHER_LANGUAGES or _DIFF.search(block.text):
         yield Passage(block)
         return
     text = textwrap.dedent(strip_log_prefixes(block.text))
@@ -50,9 +50,8 @@ def _passages(block: Block) -> Iterator[Passage]:
         yield _transcript(block, text)
     elif not is_script and (runs := list(shell.inline_scripts(text))):
         for run in runs:
-            code = (
-                one_statement_a_line(textwrap.dedent(run.code).strip("\n")) if parse(run.code.strip()) else ""
-            )
+            code = textwrap.dedent(run.code).strip("\n")
+            code = one_statement_a_line(code) if parse(code) else ""
             yield Passage(block, code, run.output, ("took the code out of a shell command",), run.command)
     elif block.form == "inline":
         # Prose names single calls all the time; one that builds its own input is an example.
@@ -60,6 +59,14 @@ def _passages(block: Block) -> Iterator[Passage]:
             yield Passage(block, one_statement_a_line(text))
     else:
         yield _script(block, text)
+
+
+def _unquoted_output(block: Block) -> str:
+    """The paragraph, if it reads like something that a program printed."""
+    text = strip_log_prefixes(block.text)
+    is_announced = not block.lead or block.lead.endswith(":") or OUTPUT.search(block.lead)
+    is_values = not ENVIRONMENT.search(block.heading) and (is_printed(text) or re.match(r"\w+: [-\d]", text))
+    return text if raised_in(text) or (is_announced and is_values) else ""
 
 
 def _script(block: Block, text: str) -> Passage:
@@ -87,7 +94,7 @@ def _split(text: str) -> tuple[str, str]:
     labels = (n for n, line in enumerate(lines) if line[:1].isalpha() and _starts_output(line))
     for end in (next(labels, len(lines)), len(lines), (first_bad_line(text) or 1) - 1):
         code, rest = "\n".join(lines[:end]).rstrip(), lines[end:]
-        more_code = any(STATEMENT.match(line) and not _is_value(line) for line in rest)
+        more_code = any(map(STATEMENT.match, rest))
         if statements(code) and (not more_code or _starts_output(rest[0])):
             return code, "\n".join(rest)
     return "", text
@@ -95,10 +102,6 @@ def _split(text: str) -> tuple[str, str]:
 
 def _starts_output(line: str) -> bool:
     return starts_failure(line) or line.lower().startswith(("output:", "result:"))
-
-
-def _is_value(line: str) -> bool:
-    return line.partition("(")[0].rpartition(".")[2] in PRINTED_TYPES
 
 
 def _is_output(code: str, block: Block) -> bool:
@@ -112,11 +115,8 @@ def _is_output(code: str, block: Block) -> bool:
     assigns = any(isinstance(node, ast.Assign | ast.AugAssign) for node in body)
     if assigns and (block.language.startswith("py") or not OUTPUT.search(block.lead or block.heading)):
         return False
-    return calls <= PRINTED_TYPES and not (block.language.startswith("py") and _reads_variables(code))
-
-
-def _reads_variables(code: str) -> bool:
-    return any(isinstance(node, ast.Subscript | ast.BinOp) and "(" not in code for node in nodes(code))
+    indexes = not calls and any(isinstance(node, ast.Subscript) for node in nodes(code))
+    return calls <= PRINTED_TYPES and not indexes
 
 
 def _transcript(block: Block, text: str) -> Passage:

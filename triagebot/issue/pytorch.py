@@ -14,6 +14,7 @@ from triagebot.issue.syntax import callee, parse
 CONTROL = r"(?:eager|cpu|uncompiled|numpy)"  # the runs that reporters hold a bug against
 GENERATED = re.compile(r"^(?:@triton_heuristics\.|async_compile = |# AOT ID:)", re.MULTILINE)
 PRINTED_TYPES = frozenset({"tensor", "array", "Size", "device", "dtype"})  # their values print like calls
+PRINTED_VALUE = r"(?:tensor|array|torch\.Size)\("
 DOWNLOAD = re.compile(
     r"\b(?:from_pretrained|hub\.load|load_state_dict_from_url|load_dataset|hf_hub_download)\("
     r"|\b(?:download|pretrained) ?= ?True|\bweights ?= ?(?:[\w.]{1,80}_Weights\.|[\"'](?:DEFAULT|IMAGENET))"
@@ -21,7 +22,7 @@ DOWNLOAD = re.compile(
 
 _DEVICE = re.compile(r"(cuda|mps|xpu)(?::\d*)?")
 _NAMED = re.compile(r"\b(cuda|mps|xpu)\b", re.IGNORECASE)
-_SHOWN = re.compile(r"device=['\"](cuda|mps|xpu)\b")
+_SHOWN = re.compile(r"device='(cuda|mps|xpu):\d+'\)")
 _MACHINES = {
     "cuda": re.compile(r"CUDA available: True|^\W{0,4}GPU: (?:NVIDIA|Tesla|[AHV]\d)", re.MULTILINE),
     "mps": re.compile(r"OS: macOS [\d. ]{1,12}\(arm64\)|Apple M\d"),
@@ -32,7 +33,7 @@ _MACHINES = {
 def device_of(script: str, title: str, text: str) -> str:
     """The device that `script` used on the reporter's machine; without a script, the one that is named."""
     named = [name.lower() for name in _NAMED.findall(title) + _SHOWN.findall(text)]
-    if not (tree := parse(script)):
+    if not script or not (tree := parse(script)):
         return next(iter(named), "cpu")
     uses = list(_uses(tree))
     certain = [device for device, optional in uses if not optional]
@@ -47,7 +48,9 @@ def _uses(tree: ast.AST) -> Iterator[tuple[str, bool]]:
     while pending:
         node, optional = pending.pop()
         if isinstance(node, ast.If | ast.IfExp):
-            optional = optional or any(callee(n) == "is_available" or _device(n) for n in ast.walk(node.test))
+            if _only_names(node.test):  # whatever sets the variable decides
+                continue
+            optional = optional or any(callee(n) == "is_available" for n in ast.walk(node.test))
         if (device := _device(node)) and (device, optional) not in seen:
             seen.add((device, optional))
             yield device, optional

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from triagebot.config import Profile
 from triagebot.issue import needs, shell
 from triagebot.issue.account import account_of
-from triagebot.issue.blocks import clean
+from triagebot.issue.blocks import Block, clean, split_blocks
 from triagebot.issue.edits import Draft, with_seeds
-from triagebot.issue.passages import Passage, split_passages
+from triagebot.issue.passages import Passage, passages_in
 from triagebot.issue.pytorch import device_of
 from triagebot.issue.scripts import Script, find_scripts
 from triagebot.issue.symptom import symptom_of
@@ -70,8 +70,9 @@ def read(report: Report, profile: Profile) -> Reading:
 def _read(report: Report, posts: list[str], profile: Profile) -> Reading:
     text, title = "\n".join(posts), clean(report.title).strip()
     headline = (title or text.lstrip().partition("\n")[0])[:MAX_TITLE_CHARACTERS]
-    passages = [passage for post in posts for passage in split_passages(post)]
-    version, worked = project_versions(title, passages, profile)
+    blocks = [block for post in posts for block in split_blocks(post)]
+    passages = [passage for block in blocks for passage in passages_in(block)]
+    version, worked = project_versions([*blocks, Block(title, "prose")], profile)
 
     def symptom(code: str, shown: tuple[Passage, ...]) -> Symptom | None:
         return symptom_of(account_of(code, shown, passages, headline), profile.import_name)

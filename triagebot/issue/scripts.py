@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from triagebot.config import Profile
 from triagebot.issue import edits, shell, syntax
@@ -15,7 +17,7 @@ from triagebot.issue.edits import Draft
 from triagebot.issue.failures import raised_in
 from triagebot.issue.passages import Passage
 from triagebot.issue.syntax import DEFINITIONS, IMPORTS, statements, undefined_names
-from triagebot.issue.values import leading_value, notes, sides
+from triagebot.issue.values import is_printed, notes, sides
 from triagebot.issue.wording import CodeRole, code_role, output_role
 
 # Every block is tried with every other, and no report needs more than this to show one bug.
@@ -29,7 +31,7 @@ class Script:
     draft: Draft
     shown: tuple[Passage, ...]  # its last block, and what follows that up to the next code
     command: str  # how the reporter ran it
-    is_control: bool  # the report says that this one works
+    is_control: bool  # the report does not say that this one has the bug
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,8 @@ def find_scripts(passages: Sequence[Passage], profile: Profile) -> list[Script]:
     starts = [number for number, passage in enumerate(passages) if passage.code]
     starts = [number for number in starts if passages[number].block.form != "inline"] or starts
     pieces = [_Piece(tuple(passages[a:b])) for a, b in zip(starts, [*starts[1:], None], strict=False)]
-    pieces = [piece for piece in pieces if piece.role != "workaround"][:MAX_CODE_BLOCKS]
+    pieces = list(islice((piece for piece in pieces if piece.role != "workaround"), MAX_CODE_BLOCKS))
+    pieces = [_without_own_imports(piece, pieces, profile) for piece in pieces]
     groups = [_with_setup(piece, pieces, profile) for piece in pieces]
     groups += [group[-1:] for group in groups if len(group) > 1]
 
@@ -78,7 +81,7 @@ def find_scripts(passages: Sequence[Passage], profile: Profile) -> list[Script]:
         last = group[-1]
         command = last.shown[0].command or usual
         for draft in _drafts(group, command, profile):
-            found.append((group, Script(draft, last.shown, command, last.role == "control")))
+            found.append((group, Script(draft, last.shown, command, _is_control(group))))
 
     wholes = [
         group for group, script in found if not script.is_control and not undefined_names(script.draft.code)
@@ -89,10 +92,30 @@ def find_scripts(passages: Sequence[Passage], profile: Profile) -> list[Script]:
     return [script for group, script in found if group[-1] not in setups or not _only_defines(group[-1].code)]
 
 
+def _without_own_imports(piece: _Piece, pieces: list[_Piece], profile: Profile) -> _Piece:
+    """Comment out imports from the report's other files, so that those are joined in instead."""
+    blocks = (other.shown[0].block for other in pieces if other is not piece)
+    labels = " ".join(f"{block.heading} {block.lead} {block.text[:80]}" for block in blocks)
+    files = set(re.findall(r"\b(\w+)\.py\b", labels)) - {profile.import_name, *sys.stdlib_module_names}
+    code = re.sub(
+        r"(?m)^from (\w+) import [\w, ]+$", lambda m: f"# {m[0]}" if m[1] in files else m[0], piece.code
+    )
+    passage, *after = piece.shown
+    made = (*passage.edits, "commented out imports from the report's own files")
+    return piece if code == piece.code else _Piece((replace(passage, code=code, edits=made), *after))
+
+
 def _usual_command(passages: Sequence[Passage]) -> str:
     blocks = (p.block for p in passages if not p.code and ".py" in p.block.text)
     commands = (shell.file_command(b.text) for b in blocks if code_role(b) in (None, "repro"))
     return next(filter(None, commands), "")
+
+
+def _is_control(group: list[_Piece]) -> bool:
+    """Whether the report says that this works, or has shown the bug already and shows none here."""
+    *rest, last = group
+    is_afterthought = not last.outputs and any(piece.outputs and piece.role != "control" for piece in rest)
+    return last.role == "control" or is_afterthought
 
 
 def _leads_up_to(piece: _Piece, last: _Piece) -> bool:
@@ -149,7 +172,7 @@ def _drafts(group: list[_Piece], command: str, profile: Profile) -> Iterator[Dra
 def _with_values_printed(draft: Draft, last: _Piece) -> Draft:
     """Print the bare expressions whose values the report shows, as a notebook would have."""
     final = statements(draft.code)[-1:]
-    shows_value = not syntax.prints(draft.code) and any(leading_value(o) == o for o in last.outputs)
+    shows_value = not syntax.prints(draft.code) and any(map(is_printed, last.outputs))
     shown = [
         node
         for node, note in notes(draft.code)

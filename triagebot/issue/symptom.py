@@ -6,8 +6,25 @@ import re
 
 from triagebot.issue import checks, syntax
 from triagebot.issue.account import Account
-from triagebot.issue.failures import Raised, death_in, first_lines, library_frames, mentioned_in, raised_in
-from triagebot.issue.wording import BETTER_ERROR, FAILS, HANGS, RAISES, SLOW, WRONG, misses_error
+from triagebot.issue.failures import (
+    Raised,
+    control_raised,
+    death_in,
+    first_lines,
+    library_frames,
+    mentioned_in,
+    raised_in,
+)
+from triagebot.issue.wording import (
+    BETTER_ERROR,
+    FAILS,
+    HANGS,
+    RAISES,
+    SLOW,
+    WRONG,
+    misses_error,
+    without_denials,
+)
 from triagebot.model import replace
 from triagebot.repro import Kind, Symptom
 
@@ -22,7 +39,7 @@ def symptom_of(account: Account, package: str) -> Symptom | None:
         or _stopped(account.title, HANGS)
         or (Symptom(kind="slowdown") if SLOW.search(account.title) else None)
         or _quoted_error(account, package)
-        or (None if account.actual else _stopped(account.remarks, HANGS))
+        or _told_stop(account)
         or _unquoted(account)
     )
     return replace(symptom, wants_error=_wants_error(account, symptom.kind)) if symptom else None
@@ -35,8 +52,14 @@ def _stopped(text: str, hang: re.Pattern[str]) -> Symptom | None:
     return Symptom(kind="hang") if hang.search(text) else None
 
 
+def _told_stop(account: Account) -> Symptom | None:
+    """A crash or hang in the reporter's words, unless those are an aside to the wrong values shown."""
+    is_aside = account.actual and (account.expected or WRONG.search(f"{account.title}\n{account.remarks}"))
+    return None if is_aside else _stopped(without_denials(account.remarks), HANGS)
+
+
 def _wants_error(account: Account, kind: Kind) -> bool:
-    if raised_in(account.expected) or misses_error(account.title):
+    if raised_in(account.expected) or misses_error(account.title) or control_raised(account.actual):
         return True
     # Beside an exception, "without raising" tells of the run that works.
     is_missed = kind != "exception" and misses_error(account.remarks)
@@ -58,7 +81,7 @@ def _quoted_error(account: Account, package: str) -> Symptom | None:
 def _is_about_values(account: Account) -> bool:
     """Whether the bug is in what the script prints, so that an error is a control's or a side remark."""
     code, title, actual = account.code, account.title, account.actual
-    if actual and "except" in code and misses_error(title):
+    if actual and "except" in code and (misses_error(title) or control_raised(actual)):
         return True
     if not actual or raised_in(actual) or checks.caught_message(code, actual):
         return False
@@ -76,7 +99,7 @@ def _printed_error(account: Account) -> Raised | None:
     for text in account.outputs:
         if message := checks.caught_message(account.code, text):
             return mentioned_in(message) or Raised(None, message)
-        if raised := mentioned_in(text):
+        if raised := mentioned_in(re.sub(r"(?<=\wError) (?=\w)", ": ", text)):  # print(name, message)
             return raised
     return None
 

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from triagebot.issue.syntax import around, callee, is_value, last_line, nodes, statements
 
+_CONSTANT = r"(?:True|False|None|nan|inf)\b"
 _ATOM = re.compile(
-    r" *(?:[\w.]*(?P<opens>[(\[{])|[-+]?(?:\d[\d.]*(?:e[-+]?\d+)?j?|inf|nan)(?!\w)|(?:True|False|None)\b"
-    r"|'[^'\n]*'|<class '[\w.]+'>|[a-z]\w+\.[a-z]+\d+\b)"
+    r" *(?:"
+    rf"(?P<opens>[\w.]+[(\[]|[(\[{{](?={_CONSTANT}|[\w.]+[(\[=]|[^A-Za-z]))"  # but not "(a remark)"
+    r"|[-+]?(?!\d\. [^\d-])\d[\d.]*(?:e[-+]?\d+)?j?(?!\w)"  # but not a list's "1. "
+    rf"|-?{_CONSTANT}|'[^'\n]*'|<class '[\w.]+'>|[a-z]\w+\.[a-z]+\d+\b"
+    r")"
 )
+_GOES_ON = re.compile(r" ?(?!(?:but|instead|on|in|with|expected)\b)\b[A-Za-z]")
 _SIDE = re.compile(
     r"\b(?:(?P<expected>expect(?:ed|s)?|want(?:ed)?|should (?:be|print|give|return)|instead of|correct)"
     r"|actual(?:ly)?|got|gets?|observed|prints?|outputs?|results?|returns?|gives|wrong)\b"
@@ -19,23 +24,23 @@ _SIDE = re.compile(
     re.IGNORECASE,
 )
 _LABELLED_LINE = re.compile(r"^[ *_-]{0,6}(?:expected|actual|got|observed)\b[\w *]{0,12}:.*", re.I | re.M)
-_REMARK = re.compile(r"\((?:[a-z]{2,} [a-z]{2}|wrong|correct|bug|ok|expected|should)", re.IGNORECASE)
 
 
 def leading_value(text: str) -> str:
     """The printed value that `text` starts with, if it does not go on as a sentence."""
     end = 0
-    while (atom := _ATOM.match(text, end)) and not _REMARK.match(atom[0].lstrip() + text[atom.end() :][:12]):
+    while atom := _ATOM.match(text, end):
         stop = _closing(text, atom.end()) if atom["opens"] else atom.end()
         if not stop:
             break
         end = stop + text.startswith("\n", stop)
-    goes_on = re.match(r" ?[A-Za-z]", text[end:]) and not text[:end].endswith((")", "]", "\n"))
-    return (
-        ""
-        if goes_on and not re.match(r" (?:but|instead|on|in|with|expected)\b", text[end:])
-        else text[:end].strip()
-    )
+    is_sentence = _GOES_ON.match(text, end) and not text.endswith((")", "]", "\n"), 0, end)
+    return "" if is_sentence else text[:end].strip()
+
+
+def is_printed(text: str) -> bool:
+    """Whether the first line of `text` holds values and nothing else."""
+    return len(leading_value(text)) >= len(text.partition("\n")[0].strip()) > 0
 
 
 def _closing(text: str, start: int) -> int | None:
@@ -52,11 +57,13 @@ def sides(note: str) -> tuple[list[str], list[str]]:
     labels = list(_SIDE.finditer(note))
     ends = [label.start() for label in labels] + [len(note)]
     # An unlabelled value may follow an arrow or the name of its run, as in `eager: 1`.
-    first = re.sub(r"^(?:[-=]*> *|[A-Za-z][\w. ]{0,20}: +)", "", note[: ends[0]].strip())
-    actual, expected = [leading_value(first)], []
+    first = re.sub(r"^(?:[-=]*> *|[A-Za-z][\w. ]{0,20}(?<!Error): +)", "", note[: ends[0]].strip())
+    values = [(False, leading_value(first))]
     for label, end in zip(labels, ends[1:], strict=True):
-        (expected if label["expected"] else actual).append(leading_value(note[label.end() : end]))
-    return list(filter(None, actual)), list(filter(None, expected))
+        values.append((bool(label["expected"]), leading_value(note[label.end() : end])))
+    return [v for is_right, v in values if v and not is_right], [
+        v for is_right, v in values if v and is_right
+    ]
 
 
 def labelled_lines(text: str) -> str:
@@ -77,7 +84,7 @@ def notes(code: str) -> Iterator[tuple[ast.Expr, str]]:
             yield node, _note(lines, node, texts)
 
 
-def _note(lines: list[str], node: ast.Expr, texts: dict[int, object]) -> str:
+def _note(lines: list[str], node: ast.Expr, texts: Mapping[int, object]) -> str:
     found = [around(lines, node)[2].partition("#")[2].strip()]
     for number in range(last_line(node), len(lines)):
         line = lines[number].strip()

@@ -7,89 +7,86 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from triagebot.config import Profile
-from triagebot.issue.passages import Passage
-from triagebot.issue.wording import ENVIRONMENT, FAILS, words
+from triagebot.issue.blocks import Block
+from triagebot.issue.wording import ENVIRONMENT, FAILS, WRONG, without_denials, words
 
-_NUMBER = (
-    r"[0-9]{1,4}(?:\.[0-9]{1,4}){1,3}(?:(?:a|b|rc)[0-9]{1,3})?(?:\.post[0-9]{1,3})?(?:\.dev[0-9]{1,14})?"
+_NUMBER = r"[0-9]{1,4}(?:\.[0-9]{1,4}){1,3}(?:(?:a|b|rc)[0-9]{1,3})?(?:\.(?:post|dev)[0-9]{1,14})?"
+_NOT_A_MEASURE = r"(?!\.?\d|\w| ?(?:%|[mµ]?s\b|[KMG]i?B))"
+_VERSION = re.compile(rf"(?<![\d.])(?P<number>{_NUMBER})(?:\+[\w.]+)?{_NOT_A_MEASURE}")
+# What stands between a package's name and its version in pip lists, tables and prose.
+_JOINT = r"[`*]{0,2}(?:\.__version__|[ _]version| nightly)?[`*]{0,2}(?: is)?[ :=|@`*'\"(-]{0,40}v?"
+_INTRODUCTION = words(
+    r"(?:^\W*|(?:on|in|since|with|from|to|until|before|after|and|or|what|using|good:?|bad:?) )"
+    r"(?:(?:version|release|nightly):? )?[`*]{0,2}v?$"
 )
-_VERSION = re.compile(
-    rf"(?<![\d.])(?P<number>{_NUMBER})(?P<local>\+[\w.]+)?(?!\.?\d| ?(?:%|[mµ]?s\b|[KMG]i?B)|[x\w])"
-)
-_JOINT = r"[`*]{0,2}(?:\.__version__|[ _]version)?[`*]{0,2}(?: is)?[ :=|@`*'\"(-]{0,40}v?"
-_PREPOSITION = re.compile(
-    r"(?:\b(?:on|in|since|with|from|to|until|before|after|and|or|what|version|release|nightly|using) |\bv|\(|^\W*)$",
-    re.IGNORECASE,
-)
-_CLAUSE = re.compile(r"[,;\n]|[.!?] | but | while | whereas | and (?=\w+s |now )|\((?=[a-z])")
+_CLAUSE = re.compile(r"[,;\n]|[.!?] | but | while | whereas | and (?=\w+s |now )|\((?=[^()]{0,40}\d\.\d)")
 _WORKED = words(
-    r"work(?:s|ed|ing)?\b|ok\b|fine\b|good\b|pass(?:es|ed)?\b|correct|succe|did\b|ran\b|trace(?:d|able)|compiled\b",
-    r"previous|used to|no (?:such )?(?:problem|issue|error)|gives|gave\b|fast\b|unaffected|regression from",
+    r"work(?:s|ed|ing)?\b|ok\b|fine\b|good\b|pass(?:es|ed)?\b|correct|succe|did\b|ran\b|trace(?:d|able)",
+    r"previous|used to (?!build)|what \S+ g[ia]ve|fast\b|unaffected|regression from",
 )
 _UNRELEASED = words(r"main\b|master\b|nightly|trunk")
 _PYTHON = (
     re.compile(r"(?i)\bpython(?: version)?[ :=|`*]{1,8}(3\.[0-9]{1,2})(?!\d)"),
     re.compile(r"(?i)\bpython(3\.[0-9]{1,2})[/\\]"),
 )
+_NEAR = 60  # characters before a number that may say what it is
 
 
 @dataclass(frozen=True)
 class _Mention:
     number: str
-    is_named: bool  # the project's name stands before it
     worked: bool
     in_environment: bool
-    in_prose: bool
+    is_named: bool  # the project's name stands before it
 
 
-def project_versions(
-    title: str, passages: Sequence[Passage], profile: Profile
-) -> tuple[str | None, str | None]:
+def project_versions(blocks: Sequence[Block], profile: Profile) -> tuple[str | None, str | None]:
     """The version that shows the bug, and the one that is said to work."""
     names = {profile.package, profile.import_name, *profile.reading.names}
     names |= {source.package for source in (profile.releases, profile.nightlies) if source and source.package}
-    named = re.compile(
-        rf"(?<![\w.-])(?<!build )(?:{'|'.join(map(re.escape, sorted(names)))}){_JOINT}$", re.IGNORECASE
-    )
-    mentions, unreleased = [], False
-    for passage in passages:
-        block = passage.block
-        if block.form != "inline":
-            is_environment = bool(ENVIRONMENT.search(block.heading)) or "Is debug build" in block.text
-            text = passage.output if passage.code else block.text
-            mentions += _mentions(text, named, is_environment, block.form in ("prose", "heading"))
-            unreleased |= is_environment and bool(_UNRELEASED.search(text[:40]))
-    mentions = [m for m in mentions + list(_mentions(title, named, False, True)) if _is_plausible(m, profile)]
-    bad = [m for m in mentions if not m.worked and (m.in_environment or not unreleased)]
-    best = max(bad, key=lambda m: (m.in_environment, m.is_named, m.is_named and not m.in_prose), default=None)
+    # "CUDA used to build PyTorch: 12.8" is not PyTorch's version.
+    named = words(rf"(?<![.-])(?<!build )(?:{'|'.join(map(re.escape, sorted(names)))}){_JOINT}$")
+    mentions = [m for block in blocks for m in _mentions(block, named) if _is_plausible(m, profile)]
+    is_unreleased = any(_is_environment(block) and _UNRELEASED.search(block.text[:_NEAR]) for block in blocks)
+    bad = [m for m in mentions if not m.worked and (m.in_environment or not is_unreleased)]
+    best = max(bad, key=lambda m: (m.in_environment, m.is_named), default=None)
     version = best.number if best else None
     return version, next((m.number for m in mentions if m.worked and m.number != version), None)
 
 
-def _mentions(text: str, named: re.Pattern[str], in_environment: bool, in_prose: bool) -> Iterator[_Mention]:
-    for clause in _CLAUSE.split(re.sub(r"https?://\S+", "", text)):
-        says_worked = None
-        for match in _VERSION.finditer(clause):
-            before, after = clause[max(0, match.start() - 60) : match.start()], clause[match.end() :][:20]
+def _is_environment(block: Block) -> bool:
+    return bool(ENVIRONMENT.search(block.heading)) or "Is debug build" in block.text
+
+
+def _mentions(block: Block, named: re.Pattern[str]) -> Iterator[_Mention]:
+    in_environment = _is_environment(block)
+    is_words = in_environment or block.form in ("prose", "heading")
+    for clause in _CLAUSE.split(re.sub(r"https?://\S+", "", block.text)):
+        matches = list(_VERSION.finditer(clause))
+        says_worked = bool(matches) and is_words and _says_worked(clause)
+        for match in matches:
+            before = clause[max(0, match.start() - _NEAR) : match.start()]
             is_named = bool(named.search(before))
-            is_introduced = (in_prose or in_environment) and _PREPOSITION.search(before)
             is_printed = match[0] == clause and match["number"].count(".") > 1
-            of_other = not is_named and re.search(r"(?i)\w version $|\w \($", before) and in_environment
-            if is_named or is_printed or (is_introduced and not of_other):
-                if says_worked is None:
-                    says_worked = bool(_WORKED.search(clause)) and not FAILS.search(
-                        re.sub(r"no \w+", "", clause)
-                    )
-                is_origin = re.search(r"from (?:\w+ )?v?$", before) and after.startswith(" to ")
+            if is_named or is_printed or (is_words and _INTRODUCTION.search(before)):
+                is_origin = re.search(r"from (?:\w+ )?v?$", before) and clause.startswith(" to ", match.end())
                 is_target = re.search(r"\b(?:to|since) (?:\w+ )?v?$", before)
                 worked = bool(is_origin or (says_worked and not is_target))
-                yield _Mention(match["number"], is_named, worked, in_environment, in_prose)
+                yield _Mention(match["number"], worked, in_environment, is_named)
+
+
+def _says_worked(clause: str) -> bool:
+    said = without_denials(clause)
+    return bool(_WORKED.search(said)) and not (FAILS.search(said) or WRONG.search(said))
 
 
 def _is_plausible(mention: _Mention, profile: Profile) -> bool:
-    """A number without the project's name may be a learning rate, or Python's version."""
+    """A number without the project's name may be a learning rate, or the version of Python 3."""
     since = profile.releases.since if profile.releases else None
-    return mention.is_named or not since or mention.number.partition(".")[0] == since.partition(".")[0]
+    if mention.is_named or not since:
+        return True
+    majors_later = int(mention.number.partition(".")[0]) - int(since.partition(".")[0])
+    return majors_later == 0 or (majors_later == 1 and not mention.number.startswith("3."))
 
 
 def python_version(text: str) -> str | None:
@@ -98,9 +95,7 @@ def python_version(text: str) -> str | None:
 
 def package_version(name: str, text: str) -> str | None:
     spelled = "[-_.]".join(map(re.escape, re.split(r"[-_.]", name)))
-    found = re.finditer(
-        rf"(?<![\w.-]){spelled}(?P<joint>{_JOINT})(?P<number>{_NUMBER})(?![\w.]*\w)", text, re.I
-    )
+    pattern = rf"(?i)(?<![\w.-]){spelled}(?P<joint>{_JOINT})(?P<number>{_NUMBER})(?!\.?\w)"
     # A pip list is exact, where prose may round or speak of another machine.
-    best = max(found, key=lambda match: "==" in match["joint"], default=None)
+    best = max(re.finditer(pattern, text), key=lambda match: "==" in match["joint"], default=None)
     return best["number"] if best and (best["number"].count(".") > 1 or "==" in best["joint"]) else None

@@ -17,21 +17,24 @@ def words(*alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![A-Za-z_])(?:{'|'.join(alternatives)})", re.IGNORECASE)
 
 
-RAISES = words(r"rais(?:e|ing)|throw|crash|exception|[a-z]{0,40}errors?\b|traceback|blows? up|graph.?break")
+RAISES = words(
+    r"rais(?:e|ing)|throw|crash|exception|traceback|blows? up|graph.?break",
+    r"(?<!numerical )(?<!rounding )(?<!precision )(?<!relative )(?<!absolute )[a-z]{0,40}errors?\b",
+)
 FAILS = words(
     RAISES.pattern,
     r"fail|break|broke|bug\b|unable|cannot|can.t|unsupported|no longer|stopped|dies",
-    r"(?:not|n.t|doesn.t) (?:work|support|compil|run|load)",
+    r"(?:not|n.t) (?:work|support|compil|run|load)",
 )
 WRONG = words(
     r"wrong|incorrect|inconsisten|mismatch|silent|differ(?:s|ent|ence)|diverge|discrepanc|garbage|stale",
     r"inaccura|los(?:es|t)\b|ignore[sd]|swallow|corrupt|nans?\b|(?:not|n.t) (?:match|preserve|equal)",
-    r"returns|outputs|produces|changes",
+    r"returns|outputs|produces|changes|numerical|precision",
 )
 HANGS = words(
-    r"hang(?:s|ing|ed)?\b|hung\b|deadlock|freezes\b|(?:infinite|endless) loop|(?:runs|loops|spins|blocks) forever",
+    r"hang(?:s|ing|ed)?\b|hung\b|deadlock|freezes\b|(?:infinite|endless) loop|\w{1,20} forever",
     r"never (?:return|finish|terminate|complete|end|comes? back)|(?:gets?|is) stuck",
-    r"(?:does not|doesn.t) (?:terminate|finish)",
+    r"(?:does not) (?:terminate|finish)",
 )
 SLOW = words(
     r"slower|slow.?down|(?:is|very|too|extremely|much|got|became) slow|^slow\b|slowness",
@@ -40,7 +43,7 @@ SLOW = words(
 )
 _UNCHECKED = words(
     r"(?:should|must|ought to|expected (?:it )?to) (?:\w+ )?(?:raise|throw|error|reject|be rejected)",
-    r"(?:not|n.t|doesn.t|fails to|never|no longer) (?:raise|throw|reject|validate)",
+    r"(?:not|n.t|fails to|never|no longer) (?:raise|throw|reject|validate)",
     r"(?:instead of|without|rather than) (?:raising|throwing|an? (?:\w+ )?(?:error|exception))",
     r"(?:skip|miss|bypass|pass|lack)\w{0,3} (?:[\w-]+ ){0,3}(?:check|validation|[a-z]{1,40}Error)\b",
     r"silently (?:accept|succeed|allow|pass)",
@@ -56,12 +59,16 @@ OUTPUT = words(r"outputs?\b|results?\b|prints|printed|gives|get\b|got\b|logs?\b|
 _WISHED_AWAY = words(
     r"(?:should|must|would|to)(?: not|n.t| never) \w+|(?:runs?|works?|succeeds?|exits?) \w* ?without"
 )
-_DENIED = words(r"(?:no|not|without|doesn.t|never) (?:\w+ )?(?:error|fail|crash|rais|bug|problem)\w*")
+_DENIED = words(
+    r"(?:no|not|without|\w{1,6}n.t|never) (?:\w+ )?"
+    r"(?:error|fail|crash|rais|bug|problem|issue|hang|segfault)\w*"
+)
+_UNMET = words(r"(?:should|expected to|supposed to) \w+|(?:no|not|\w{1,6}n.t) (?:\w+ ){0,3}work.?around")
 _REPRO = words(r"repro|minimal (?!fix)|mre\b|mwe\b|trigger")
 _WORKS = words(r"works|working|succe|fine\b|ok\b|pass(?:es)?\b|correct(?:ly)?\b|controls?\b|as expected")
 _WORKAROUND = words(
     r"work.?around|(?:get|got|works?|worked) around|replacement|solution|mitigat|avoid|stopgap|resolves",
-    r"(?:suggested|proposed|possible|potential|minimal|the|a|to|my) fix|^fix|fixes (?:it|th)|patch\b",
+    r"(?:suggested|proposed|possible|potential|minimal|to|my) fix|^fix|fix(?: is|:)|fixes (?:it|th)|patch\b",
 )
 _VARIANT = words(
     r"(?:if|when|after) (?:I|we|you) (?:set|change|replace|remove|swap|switch|add|comment|drop)",
@@ -77,6 +84,11 @@ _SIDES = words(
 )
 
 
+def without_denials(text: str) -> str:
+    """`text` with "works" in place of phrases such as "does not crash"."""
+    return _DENIED.sub("works", text)
+
+
 def misses_error(text: str) -> bool:
     """Whether `text` complains that nothing is raised."""
     return bool(_UNCHECKED.search(_WISHED_AWAY.sub("", text)))
@@ -84,19 +96,19 @@ def misses_error(text: str) -> bool:
 
 def code_role(block: Block) -> CodeRole | None:
     """What the reporter calls the code in `block`. Its own lead outranks the section's heading."""
-    comment = re.match(r"\s*#(.{0,80})", block.text)
-    if comment and re.match(r"\W*work.?around", comment[1], re.IGNORECASE):
+    if re.match(r"\s*#\W{0,9}work.?around", block.text, re.IGNORECASE):
         return "workaround"
-    for label in (block.lead, block.heading):
-        denied, said = bool(_DENIED.search(label)), _DENIED.sub("", label)
+    lead, heading = (without_denials(_UNMET.sub("", label)) for label in (block.lead, block.heading))
+    for said in (lead, heading):
         if _REPRO.search(said):
             return "repro"
         if _WORKAROUND.search(said):
             return "workaround"
-        if label is block.lead and (FAILS.search(said) or WRONG.search(said)):
-            return None if not _WORKAROUND.search(block.heading) else "workaround"
         # Code that "works in 2.5" is the repro of a regression.
-        if (denied or _WORKS.search(said)) and not FAILS.search(said) and not re.search(r"\d\.\d", said):
+        is_qualified = (
+            FAILS.search(f"{said} {lead}") or WRONG.search(f"{said} {lead}") or re.search(r"\d\.\d", said)
+        )
+        if _WORKS.search(said) and not is_qualified:
             return "control"
     return None
 
@@ -111,7 +123,7 @@ def output_role(block: Block) -> OutputRole | None:
         if _CONTROL.fullmatch(label):
             return "control"
         # In "it should be 1, but I get", the last cue is the one that introduces the block.
-        if cues := list(_SIDES.finditer(_DENIED.sub("works", label))):
+        if cues := list(_SIDES.finditer(without_denials(label))):
             return "expected" if cues[-1]["expected"] else "actual"
     return None
 
