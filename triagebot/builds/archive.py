@@ -74,14 +74,9 @@ class _Stream:
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._hash = hashlib.sha256()
-        self._blocks = _ahead(self._hashed(blocks), 1)
+        self._blocks = _ahead(_observed(blocks, self._hash.update), 1)
         self._rest = memoryview(b"")
         self.position = 0
-
-    def _hashed(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        for block in blocks:
-            self._hash.update(block)
-            yield block
 
     def take(self, size: int) -> Iterator[memoryview]:
         if size < 0:
@@ -103,6 +98,12 @@ class _Stream:
         for _ in self._blocks:
             pass
         return self._hash.hexdigest()
+
+
+def _observed(items: Iterator[T], observe: Callable[[T], None]) -> Iterator[T]:
+    for item in items:
+        observe(item)
+        yield item
 
 
 def _ahead(items: Iterator[T], count: int) -> Iterator[T]:

@@ -18,7 +18,8 @@ from pathlib import Path
 
 BUILDS = "builds"
 OTHER_PARTS = ("verdicts", "history")  # kept beside the builds by other stages
-_ENTRY = re.compile(r".+-[0-9a-f]{24}")
+# All that the bot keeps is named with a digest. The cache may lie in a folder with a user's own files.
+_OURS = re.compile(r"(.+-)?([0-9a-f]{12}|[0-9a-f]{24}|[0-9a-f]{32})(\.[a-z]+)?")
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,10 @@ class Cache:
     def lease(self, name: str) -> Iterator[Entry]:
         """The entry `name`, safe from eviction, and perhaps still to be filled."""
         entry = self.entry(name)
+        entry.folder.parent.mkdir(parents=True, exist_ok=True)
         while True:
             with suppress(FileExistsError):
-                entry.folder.mkdir(parents=True)
+                entry.folder.mkdir()
             with _locked(entry.folder, fcntl.LOCK_SH) as held:
                 if held:
                     os.utime(entry.folder)
@@ -116,33 +118,37 @@ class Usage:
     verdicts: int
     history: int
 
-    @property
-    def total(self) -> int:
-        return self.builds + self.verdicts + self.history
-
 
 def usage(cache_dir: Path) -> Usage:
-    builds = sum(_measure(entry.folder) for entry in _entries(cache_dir))
-    return Usage(builds, *(_measure(cache_dir / part) for part in OTHER_PARTS))
+    def size(part: str) -> int:
+        return sum(
+            _measure(path) if path.is_dir() else path.lstat().st_size for path in _ours(cache_dir / part)
+        )
+
+    return Usage(*map(size, (BUILDS, *OTHER_PARTS)))
 
 
-def clear(cache_dir: Path) -> int:
-    """Remove what the bot made, except builds that are in use. Returns the bytes freed."""
-    before = usage(cache_dir).total
+def clear(cache_dir: Path) -> None:
+    """Remove what the bot made, except builds that are in use."""
     for entry in _entries(cache_dir):
         entry.evict()
-    for part in OTHER_PARTS:
-        shutil.rmtree(cache_dir / part, ignore_errors=True)
-    return before - usage(cache_dir).total
+    for path in (path for part in OTHER_PARTS for path in _ours(cache_dir / part)):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _ours(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*") if _OURS.fullmatch(path.name)]
 
 
 def _entries(cache_dir: Path) -> list[Entry]:
     """The least recently used first."""
     used = {}
-    for folder in (cache_dir / BUILDS).glob("*"):
+    for folder in filter(Path.is_dir, _ours(cache_dir / BUILDS)):
         with suppress(FileNotFoundError):
-            if _ENTRY.fullmatch(folder.name):
-                used[Entry(folder)] = folder.stat().st_mtime_ns
+            used[Entry(folder)] = folder.stat().st_mtime_ns
     return sorted(used, key=used.__getitem__)
 
 

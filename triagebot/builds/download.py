@@ -117,7 +117,7 @@ class RemoteFile(io.RawIOBase):
             copy = unfinished.enter_context(tempfile.TemporaryFile(dir=self._scratch))
             for part in response.iter_content(self._block):
                 copy.write(part)
-                self._progress(copy.tell(), max(copy.tell(), int(response.headers.get("Content-Length", 0))))
+                self._progress(copy.tell(), int(response.headers.get("Content-Length", 0)))
             copy.flush()
             unfinished.pop_all()
         self._copy, self.size = copy, copy.tell()

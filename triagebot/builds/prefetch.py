@@ -11,7 +11,7 @@ from functools import partial
 from triagebot.builds.store import Abandoned, Turn
 from triagebot.errors import TriagebotError
 
-WISHES = 3  # a search has moved on from any older ones
+WISHES = 2  # one for each verdict of the trial under way; the search has moved on from older ones
 GOODBYE_SECONDS = 2  # for removing a half-made entry; otherwise the next run does
 
 

@@ -6,6 +6,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -24,7 +25,7 @@ from triagebot.builds.wheel import Unusable, Wheel
 from triagebot.errors import TriagebotError
 
 _UNSOLVABLE = ("No solution found", "URL dependencies must be")
-_LOCKED_OUT = "lack of valid authentication"
+_LOCKED_OUT = ("401 Unauthorized", "403 Forbidden")  # uv reports these as a missing package, with a hint
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,32 @@ class Problem:
 
 
 def resolve(problem: Problem, python: Interpreter, web: Web, cache: Path) -> list[Wheel]:
-    """The wheels that meet the requirements: as of the date if that can be done, else as of today."""
+    """The wheels that meet the requirements. If the first index is down, the others may have them all."""
     try:
-        packages = _compile(problem, python, web, cache)
+        packages = _first_solution(problem, python, web, cache)
     except Unusable:
-        if problem.as_of is None:
+        raise
+    except TriagebotError as trouble:
+        if len(problem.indexes) == 1:
             raise
-        packages = _compile(replace(problem, as_of=None), python, web, cache)
+        try:
+            packages = _first_solution(replace(problem, indexes=problem.indexes[1:]), python, web, cache)
+        except TriagebotError:
+            raise trouble from None
     return [_wheel(package, python, web) for package in packages]
+
+
+def _first_solution(problem: Problem, python: Interpreter, web: Web, cache: Path) -> list[dict[str, Any]]:
+    """As of the date if that can be done, else as of today; and from as few indexes as will do."""
+    *strict, loosest = [
+        replace(problem, as_of=as_of, indexes=problem.indexes[: count + 1])
+        for as_of in dict.fromkeys([problem.as_of, None])
+        for count in range(len(problem.indexes))
+    ]
+    for attempt in strict:
+        with suppress(Unusable):
+            return _compile(attempt, python, web, cache)
+    return _compile(loosest, python, web, cache)
 
 
 def _compile(problem: Problem, python: Interpreter, web: Web, cache: Path) -> list[dict[str, Any]]:
@@ -70,7 +89,6 @@ def _compile(problem: Problem, python: Interpreter, web: Web, cache: Path) -> li
         f"--cache-dir={cache}",
         f"--python={python.path}",
         "--color=never",
-        "-q",
     ]
     with tempfile.TemporaryDirectory() as folder:
         for name, text in files.items():
@@ -81,7 +99,7 @@ def _compile(problem: Problem, python: Interpreter, web: Web, cache: Path) -> li
         if done.returncode == 0:
             return list(tomli.loads(Path(folder, "pylock.toml").read_text("utf-8")).get("packages", []))
     said = " ".join(done.stderr.split())
-    if any(phrase in said for phrase in _UNSOLVABLE) and _LOCKED_OUT not in said:
+    if any(phrase in said for phrase in _UNSOLVABLE) and not any(hint in said for hint in _LOCKED_OUT):
         raise Unusable(f"its requirements cannot be met: {said}")
     raise TriagebotError(
         f"cannot choose packages; check the index and the network, and run again. uv: {said}"
@@ -89,14 +107,13 @@ def _compile(problem: Problem, python: Interpreter, web: Web, cache: Path) -> li
 
 
 def _settings(problem: Problem) -> dict[str, Any]:
-    indexes: list[dict[str, Any]] = [
-        {"name": f"i{n}", "url": url, "ignore-error-codes": [403] if n else []}
-        for n, url in enumerate(problem.indexes)
-    ]
+    indexes: list[dict[str, Any]] = [{"name": f"i{n}", "url": url} for n, url in enumerate(problem.indexes)]
+    for index in indexes[1:]:
+        index["ignore-error-codes"] = [403]  # how PyTorch's says that it lacks a package
     indexes[-1]["default"] = True  # takes the place of uv's own
-    settings = {
+    settings: dict[str, Any] = {
         "index": indexes,
-        "index-strategy": "unsafe-first-match",
+        "index-strategy": "unsafe-first-match" if len(indexes) > 1 else "first-index",
         "python-downloads": "never",
         "pip": {"only-binary": [":all:"]},
     }

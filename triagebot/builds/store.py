@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
 from triagebot.builds.archive import unpack
@@ -63,11 +64,24 @@ class Holding(ExitStack):
         raise Unusable(f"{wheel.filename} was refused: it has no METADATA")
 
     def _download(self, wheel: Wheel, folder: Path) -> int:
+        reported: set[int] = set()
+
         def progress(done: int, total: int) -> None:
             if self._failed.is_set():
                 raise Abandoned
             wait()
-            self._emit(Downloading(f"{wheel.name} {wheel.spelling}", done, total))
+            if done not in reported:
+                reported.add(done)
+                self._emit(Downloading(f"{wheel.name} {wheel.spelling}", done, total))
 
-        with self._turn() as wait, RemoteFile(self._web, wheel.url, folder, progress) as remote:
-            return unpack(wheel, remote, folder, self._cache.make_room)
+        try:
+            with self._turn() as wait, RemoteFile(self._web, wheel.url, folder, progress) as remote:
+                return unpack(wheel, remote, folder, self._cache.make_room)
+        finally:
+            _return_memory()
+
+
+def _return_memory() -> None:
+    """glibc keeps each thread's freed blocks, which over a search would add up to 150 MB."""
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
