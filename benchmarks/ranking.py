@@ -31,7 +31,7 @@ def far_enough_back(lab: Lab, good: Build, bad: Build) -> Build:
     """The newest nightly up to `good` that has COMMITS or more between it and `bad`."""
     history = open_history(lab.options, [None], lab.remaining)
 
-    span, _ = find_span(history, (good, bad), (None, None), lab.installer.unpack, lab.options.profile)
+    span, _ = find_span(history, (good, bad), (None, None), lab.installer, lab.options.profile)
     start = history.commits([span.after], "--first-parent", f"--max-count={COMMITS}")[0].time
     earlier = lab.catalog.nightlies[: lab.catalog.nightlies.index(good) + 1]
     return [build for build in earlier if build.date and build.date.timestamp() < start][-1]

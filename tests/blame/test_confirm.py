@@ -20,10 +20,11 @@ def by_text(text, on_later_wheel):
 def scenario(repo, profile, tmp_path):
     start = repo.commit("Start", {"demo/__init__.py": ""})
 
-    def play(ranking=(), judge=by_text):
+    def play(ranking=(), judge=by_text, unpushed=None):
         history, runs = repo.history(), set()
         span = span_between(history, start, repo.tips["main"], profile)
         sites = {sha: write_files(tmp_path / sha, repo.installed(sha)) for sha in (span.before, span.after)}
+        write_files(sites[span.after], unpushed or {})
         before, after = (Wheel(history, site, layout_of(site, profile), sha) for sha, site in sites.items())
 
         def run(wheel, edits):
@@ -110,6 +111,11 @@ def test_python_that_needs_native_changes_to_fail_is_not_confirmed(repo, scenari
 def test_a_mixed_commit_is_confirmed_if_both_wheels_agree(repo, scenario):
     land(repo, "ok", {"demo/a.py": "BUG", "csrc/a.cpp": "1"})
     assert scenario() == ([2], "parent")
+
+
+def test_a_change_that_git_lacks_is_blamed_on_no_commit(repo, scenario):
+    land(repo, "ok", {"csrc/a.cpp": "1"})
+    assert scenario([1], unpushed={"demo/m1.py": "BUG"}) == ([], None)
 
 
 @given(st.lists(st.floats(0.01, 1), min_size=1, max_size=20), st.sets(st.integers(0, 19)), st.data())

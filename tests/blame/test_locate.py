@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.history import git, write_files
-from triagebot.blame.locate import by_files, by_sha, embedded_sha
+from triagebot.blame.locate import Made, by_files, by_sha, embedded_sha
 from triagebot.config import History, Profile
 
 SHA = "0123456789abcdef0123456789abcdef01234567"
@@ -41,8 +41,9 @@ def test_files_find_the_commit_and_upload_time_settles_ties(repo, profile, tmp_p
     last = repo.commit("Docs", {"README.md": "1"})
     repo.commit("Add d", {f"{root}demo/d.py": "1"})
     site = write_files(tmp_path / "site", repo.installed(built, root) | {"demo/_generated.py": ""})
-    assert by_files(repo.history(), site, "1.0.dev1", uploaded, profile).shas == (built,)
-    assert by_files(repo.history(), site, "1.0.dev1", None, profile).shas == (first, built, last)
+    assert by_files(repo.history(), site, "1.0.dev1", Made(uploaded, exactly=True), profile).shas == (built,)
+    assert by_files(repo.history(), site, "1.0.dev1", Made(), profile).shas == (first, built, last)
+    assert by_files(repo.history(), site, "1.0.dev1", Made(uploaded), profile).shas == (first, built)
 
 
 def test_a_release_is_found_on_a_remote_tracking_branch(repo, profile, tmp_path):
@@ -50,7 +51,7 @@ def test_a_release_is_found_on_a_remote_tracking_branch(repo, profile, tmp_path)
     git(tmp_path, "clone", "--quiet", repo.save(), "clone")
     repo.path = tmp_path / "clone"
     site = write_files(tmp_path / "site", repo.installed(release))
-    assert by_files(repo.history(), site, "1.2.1", None, profile).shas == (release,)
+    assert by_files(repo.history(), site, "1.2.1", Made(), profile).shas == (release,)
 
 
 def test_relocated_files(repo, tmp_path):
@@ -61,10 +62,10 @@ def test_relocated_files(repo, tmp_path):
     moved = write_files(tmp_path / "new", BASE | {"demo/__init__.py": "1"})
     kept = write_files(tmp_path / "old", repo.installed(built))
     for site in (moved, kept):
-        origin = by_files(repo.history(), site, "1.0.dev1", None, profile)
+        origin = by_files(repo.history(), site, "1.0.dev1", Made(), profile)
         assert (origin.shas, origin.differing) == ((built,), 0)
 
 
 def test_another_projects_history_matches_nothing(repo, profile, tmp_path):
     repo.commit("Start", {"other/a.py": "1"})
-    assert by_files(repo.history(), write_files(tmp_path / "site", BASE), "1.0", None, profile) is None
+    assert by_files(repo.history(), write_files(tmp_path / "site", BASE), "1.0", Made(), profile) is None

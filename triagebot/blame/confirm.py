@@ -44,6 +44,8 @@ def confirm(span: Span, leads: Sequence[Lead], before: Wheel, after: Wheel, run:
         ends = _sides(run, wheel, before.sha, after.sha)
         if ends == (own, own):
             return Confirmation([lead for lead in leads if _is_native(lead.commit, wheel)], native=True)
+        if ends[0] and ends[0] == ends[1]:  # the build is not what its commit says, and git lacks the change
+            return Confirmation([])
         if ends == FLIPS:
             leads = _bisect(span, leads, wheel, run)
             if len(leads) == 1 and _step(run, wheel, leads[0].commit) == FLIPS:
@@ -115,7 +117,8 @@ def narrow(
 
 def _undo(leads: Sequence[Lead], after: Wheel, run: Run) -> Confirmation:
     """Take the best leads out of the later build, one at a time, until it behaves like the earlier one."""
-    undoable = [lead for lead in leads if _is_overlaid(lead.commit, after)]
+    few = len(leads) <= MAX_UNDONE
+    undoable = [lead for lead in leads if _is_overlaid(lead.commit, after) and (lead.score or few)]
     if not undoable or run(after, {}) != "after":
         return Confirmation(leads)
     remaining = list(leads)

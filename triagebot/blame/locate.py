@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from triagebot.blame.clone import main_refs
 from triagebot.blame.commit import Commit
@@ -15,9 +16,7 @@ from triagebot.blame.layout import Layout, blob_id, is_inert, layout_of, version
 from triagebot.config import Profile
 
 _EMBEDDED = (
-    re.compile(
-        rb"""(?i)\b\w{0,20}(?:git|commit|sha|revision)\w*(?:\s*:[^=\n]+)?\s*=\s*['"]g?([0-9a-f]{7,40})['"]"""
-    ),
+    re.compile(rb"""(?:git|commit|sha|revision)\w*(?::[^=\n]+)? *= *['"]g?([0-9a-f]{7,40})['"]""", re.I),
     re.compile(rb"\d\+g(?:it)?\.?([0-9a-f]{7,40})\b"),
 )
 _SYNTHETIC = re.compile(r"nightly release \(([0-9a-f]{40})\)")
@@ -35,6 +34,13 @@ class Origin:
 
     shas: tuple[str, ...]
     differing: int = 0  # Python files that are not as the commits have them
+
+
+class Made(NamedTuple):
+    """The latest time at which a build can have been made."""
+
+    by: datetime | None = None
+    exactly: bool = False  # it is the upload time, so the last commit before it is the likeliest
 
 
 def embedded_sha(read: Callable[[str], bytes | None], profile: Profile) -> str | None:
@@ -55,39 +61,37 @@ def by_sha(history: History, sha: str | None) -> Origin | None:
     return Origin((commit.sha,)) if commit else None
 
 
-def by_files(
-    history: History, site: Path, version: str, uploaded: datetime | None, profile: Profile
-) -> Origin | None:
-    """The origin of the build in `site`, from its files; its tag or upload time settles ties."""
+def by_files(history: History, site: Path, version: str, made: Made, profile: Profile) -> Origin | None:
+    """The origin of the build in `site`, from its files. Its tag or its date only settles ties."""
     layout = layout_of(site, profile)
     names = (file.relative_to(site).as_posix() for file in (site / layout.package).rglob("*.py"))
     wheel = {name: blob_id(site / name) for name in names if name not in layout.generated}
-    refs = history.refs()
-    tags = [ref for ref in refs if ref in (f"refs/tags/v{version}", f"refs/tags/{version}")]
-    series = re.escape(".".join(version.split(".")[:2]))
-    branches = [] if "dev" in version else [ref for ref in refs if re.search(rf"\D{series}(\.x)?$", ref)]
-    tips = [*main_refs(refs, profile), *branches, *tags]
-
-    searches = [(tags, ["--max-count=1"])] if tags else []
-    if uploaded:
-        searches.append((tips, [f"--max-count={RECENT_COMMITS}", f"--until={uploaded.isoformat()}"]))
-    searches.append((tips, [f"--max-count={ALL_COMMITS}"]))
     found = []
-    for revisions, limits in searches:
-        if not (closest := _closest(history, history.commits(revisions, *limits), wheel, layout)):
-            continue
-        tree = _modules(history, closest[-1].sha, layout)
-        differing = sum(blob != wheel[name] for name, blob in tree.items() if name in wheel)
-        if differing <= MAX_REWRITTEN and differing < len(tree.keys() & wheel) - differing + 1 and tree:
-            in_time = [commit for commit in closest if uploaded and commit.time <= uploaded.timestamp()]
-            found.append(Origin(tuple(commit.sha for commit in in_time[-1:] or closest), differing))
+    for commits in _candidates(history, version, made, profile):
+        closest = _closest(history, commits, wheel, layout)
+        tree = layout.install(history.tree(closest[-1].sha)) if closest else {}
+        same = [blob == wheel[name] for name, blob in tree.items() if name in wheel]
+        differing = same.count(False)
+        if any(same) and differing <= min(MAX_REWRITTEN, same.count(True)):
+            in_time = [commit for commit in closest if made.by and commit.time <= made.by.timestamp()]
+            ties = (in_time[-1:] if made.exactly else in_time) or closest
+            found.append(Origin(tuple(commit.sha for commit in ties), differing))
             if not differing:
                 break
     return min(found, key=lambda origin: origin.differing, default=None)
 
 
-def _modules(history: History, sha: str, layout: Layout) -> dict[str, str]:
-    return {name: blob for name, blob in layout.install(history.tree(sha)).items() if _is_module(name)}
+def _candidates(history: History, version: str, made: Made, profile: Profile) -> Iterator[list[Commit]]:
+    """Ever wider sets of commits: the version's tag, those shortly before the build, and all."""
+    refs = history.refs()
+    tags = [ref for ref in refs if ref in (f"refs/tags/v{version}", f"refs/tags/{version}")]
+    series = re.escape(".".join(version.split(".")[:2]))
+    branches = [] if "dev" in version else [ref for ref in refs if re.search(rf"\D{series}(\.x)?$", ref)]
+    tips = [*main_refs(refs, profile), *branches, *tags]
+    yield history.commits(tags, "--max-count=1")
+    if made.by:
+        yield history.commits(tips, f"--max-count={RECENT_COMMITS}", f"--until={made.by.isoformat()}")
+    yield history.commits(tips, f"--max-count={ALL_COMMITS}")
 
 
 def _is_module(name: str) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from triagebot.blame.clone import main_refs
 from triagebot.blame.commit import Commit
 from triagebot.blame.history import History
+from triagebot.blame.layout import is_inert
 from triagebot.config import Profile
 
 # The shortest abbreviation of a sha that messages use.
@@ -83,8 +84,12 @@ def _reverts(commits: Sequence[Commit]) -> dict[str, str]:
         )
         target = next((other for other in named if other and other.sha not in pairs), None)
         # A commit that says it reverts another, but changes other files, is a change of its own.
-        if target and {c.path for c in target.changes} == {c.path for c in commit.changes}:
+        if target and _code(target) == _code(commit):
             pairs[target.sha] = commit.sha
         else:
             standing[commit.sha[:SHORT]] = standing[commit.title or commit.sha] = commit
     return pairs
+
+
+def _code(commit: Commit) -> set[str]:
+    return {change.path for change in commit.changes if not is_inert(change.path)}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 
 from triagebot.blame.clone import open_history, project_url
@@ -13,76 +13,66 @@ from triagebot.blame.confirm import Confirmation, Run, Side, confirm
 from triagebot.blame.history import History, HistoryError
 from triagebot.blame.layout import is_inert, layout_of
 from triagebot.blame.lines import changed_functions
-from triagebot.blame.locate import by_files, by_sha, embedded_sha
+from triagebot.blame.locate import Made, by_files, by_sha, embedded_sha
 from triagebot.blame.overlay import Edits, Wheel, write_overlay
 from triagebot.blame.rank import rank
 from triagebot.blame.source import Source
 from triagebot.blame.span import Span, span_between
 from triagebot.blame.suspects import recipe, suspects_of
+from triagebot.builds.install import Installer
 from triagebot.builds.timeline import Build
-from triagebot.config import Options, Profile
+from triagebot.config import Profile
 from triagebot.events import Working
 from triagebot.finding import Boundary
-from triagebot.footprint import Footprint
 from triagebot.model import replace
 from triagebot.pipeline.bench import Bench
 
-Files = Callable[[Build], AbstractContextManager[Path]]
+# The day in a version may be any time zone's.
+LONGEST_DAY = timedelta(hours=36)
 
 
 def explain(boundary: Boundary, before: Build, after: Build, bench: Bench) -> Boundary:
-    """`boundary`, with its commits and suspects. Without history it has the changed functions instead."""
-    options, profile = bench.options, bench.options.profile
+    """`boundary`, with its commits and suspects. Without history it still has the changed functions."""
+    profile, builds = bench.options.profile, (before, after)
     clues = clues_of(before, after, bench)
     embedded = [embedded_sha(source.read, profile) for source in (clues.before, clues.after)]
     boundary = replace(boundary, functions=changed_functions(clues))
     try:
-        history = open_history(options, embedded, bench.remaining)
-        span, notes = find_span(
-            history, (before, after), embedded, lambda b: nullcontext(bench.site(b)), profile
-        )
-        boundary = with_span(noted(boundary, *notes), span, profile)
-        return (
-            boundary
-            if boundary.dependency
-            else _accuse(boundary, history, span, clues, (before, after), bench)
-        )
+        history = open_history(bench.options, embedded, bench.remaining)
+        span, notes = find_span(history, builds, embedded, bench.installer, profile)
+        placed = noted(with_span(boundary, span, profile), *notes)
+        return placed if boundary.dependency else _accuse(placed, history, span, clues, builds, bench)
     except HistoryError as error:
-        boundary = noted(
-            boundary, f"The git history could not be read, so no pull request is named: {error}."
-        )
-        return (
-            boundary
-            if boundary.commits is not None
-            else _with_embedded(boundary, (before, after), embedded, profile)
-        )
+        why = f"No pull request is named, for want of git history: {error}."
+        return noted(_with_embedded(boundary, builds, embedded, profile), why)
 
 
 def clues_of(before: Build, after: Build, bench: Bench) -> Clues:
-    old, new = (
-        Source(bench.site(build), bench.footprint(build) if bench.remaining() > 0 else Footprint())
-        for build in (before, after)
-    )
-    return Clues(replace(bench.repro, symptom=bench.symptom), bench.options.profile.repository, old, new)
+    old, new = (Source(bench.site(build), bench.footprint(build)) for build in (before, after))
+    return Clues(bench.repro, bench.options.profile.repository, old, new)
 
 
 def find_span(
-    history: History, builds: Sequence[Build], embedded: Sequence[str | None], files: Files, profile: Profile
+    history: History,
+    builds: Sequence[Build],
+    embedded: Sequence[str | None],
+    wheels: Installer,
+    profile: Profile,
 ) -> tuple[Span, list[str]]:
     """The commits between two builds, and any doubts. Only a build that names no commit is opened."""
     origins, notes = [], []
     for build, sha in zip(builds, embedded, strict=True):
         origin = by_sha(history, sha)
         if not origin:
-            with files(build) as site:
-                origin = by_files(history, site, build.version, build.wheel.uploaded, profile)
+            uploaded = build.wheel.uploaded
+            made = Made(uploaded or (build.date and build.date + LONGEST_DAY), exactly=bool(uploaded))
+            with wheels.unpack(build) as site:
+                origin = by_files(history, site, build.version, made, profile)
         # A build that names an unknown commit is probably newer than the clone, so a near match will not do.
         if not origin or (sha and origin.differing):
             raise HistoryError(f"no commit in the clone matches {build.version}; it may need `git fetch`")
         if origin.differing:
-            notes.append(
-                f"{build.version} differs from its closest commit in {origin.differing} of its files."
-            )
+            notes.append(f"{origin.differing} of the files in {build.version} differ from its commit's.")
         origins.append(origin)
     # Commits that tie differ in what no Python file shows, so the range takes them all in.
     return span_between(history, origins[0].shas[0], origins[1].shas[-1], profile), notes
@@ -117,16 +107,15 @@ def _with_embedded(
 def _accuse(
     boundary: Boundary, history: History, span: Span, clues: Clues, builds: Sequence[Build], bench: Bench
 ) -> Boundary:
-    options = bench.options
+    """Rank the span's commits, and run them if that is allowed."""
+    options, fixed = bench.options, bench.record(builds[0]).verdict == "bad"
     before, after = (
         Wheel(history, site, layout_of(site, options.profile), sha)
         for site, sha in ((clues.before.site, span.before), (clues.after.site, span.after))
     )
-    fixed = bench.record(builds[0]).verdict == "bad"
     options.emit(Working(f"ranking {len(span.commits):,} commits"))
     commits = [commit for commit in span.net if not all(is_inert(change.path) for change in commit.changes)]
     result = Confirmation(rank(history, commits, after.layout, clues))
-
     if options.confirm and commits:
         options.emit(Working("running commits over the builds"))
         run = _runner(bench, {before: builds[0], after: builds[1]}, fixed)
@@ -137,42 +126,34 @@ def _accuse(
     if result.native:
         left = [lead.commit for lead in result.remaining]
         result = Confirmation(rank(history, left, after.layout, clues, python=False))
-        cause = "native or generated code" if left else "how the builds were made, or in what they depend on"
-        boundary = noted(
-            boundary,
-            f"Swapping the builds' Python files leaves the verdict as it is, so the cause is in {cause}.",
-        )
+        cause = "native or generated code" if left else "how they were built, or in their dependencies"
+        boundary = noted(boundary, f"Swapping the builds' Python changes nothing: the cause is in {cause}.")
 
-    native = [any(map(after.layout.is_native, lead.commit.changes)) for lead in result.remaining]
+    best = [] if result.proof else result.remaining[:1]
+    needs_building = any(after.layout.is_native(change) for lead in best for change in lead.commit.changes)
     return replace(
         boundary,
         suspects=suspects_of(result, options.profile.repository, fixed),
-        recipe=recipe(span, options, fixed) if native and native[0] and not result.proof else None,
+        recipe=recipe(span, options, fixed) if needs_building else None,
     )
 
 
 def _runner(bench: Bench, builds: dict[Wheel, Build], fixed: bool) -> Run:
     """Runs the repro on an edited copy of a build, once for each set of edits."""
-    sides: dict[str, Side] = (
-        {"bad": "before", "good": "after"} if fixed else {"good": "before", "bad": "after"}
-    )
+    old, new = ("bad", "good") if fixed else ("good", "bad")
+    sides: dict[str, Side] = {old: "before", new: "after"}
     seen: dict[tuple[Wheel, int], Side] = {}
+    overlays = bench.options.cache_dir.resolve() / "overlays"  # hard links cannot cross file systems
+    overlays.mkdir(exist_ok=True)
 
     def run(wheel: Wheel, edits: Edits) -> Side:
         key = wheel, hash(frozenset(edits.items()))
         if key not in seen:
-            if bench.remaining() <= 0:
-                raise HistoryError("the search's time budget ran out")
-            with _scratch(bench.options) as folder:
+            if not bench.remaining():
+                raise HistoryError("the search ran out of time")
+            with tempfile.TemporaryDirectory(dir=overlays) as folder:
                 write_overlay(wheel.site, wheel.layout.package, edits, Path(folder))
                 seen[key] = sides.get(bench.verdict(builds[wheel], Path(folder)))
         return seen[key]
 
     return run
-
-
-def _scratch(options: Options) -> tempfile.TemporaryDirectory[str]:
-    """A folder beside the installed builds, since hard links cannot cross file systems."""
-    parent = options.cache_dir.resolve() / "overlays"
-    parent.mkdir(parents=True, exist_ok=True)
-    return tempfile.TemporaryDirectory(dir=parent)

@@ -46,7 +46,7 @@ def prs(before: str, after: str, options: Options, repro: Repro | None = None) -
             raise UsageError(f"{old.version} comes after {new.version}; give the earlier build first")
         embedded = [embedded_sha(partial(lab.installer.peek, build), profile) for build in builds]
         history = open_history(options, embedded, lab.remaining)
-        span, notes = find_span(history, builds, embedded, lab.installer.unpack, profile)
+        span, notes = find_span(history, builds, embedded, lab.installer, profile)
         leads = _ranked(history, span, builds, lab, repro) if repro else map(Lead, span.net)
         suspects = tuple(suspect(lead, profile.repository) for lead in leads)
 
