@@ -72,7 +72,7 @@ class Landlock(_Linux):
     refusals = {
         **Sandbox.refusals,
         **NO_NETWORK,
-        "Network is down|Unable to find (address|interface) for|failed to listen on any local network": (
+        r"Network is down|Cannot resolve \S+ to a \(local\) address|Unable to find address for": (
             "the script opens a network socket (as torch.distributed does), and the Landlock sandbox "
             "has no private loopback; install bubblewrap, which has"
         ),

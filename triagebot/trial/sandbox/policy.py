@@ -15,7 +15,7 @@ DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ZE_AFFINITY_MA
 
 # Listed one by one: /etc holds credentials, and images keep checkouts in /usr/src.
 SYSTEM = """
-    /bin /sbin /lib* /usr/bin /usr/sbin /usr/lib* /usr/include /usr/share
+    /bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib* /usr/include /usr/share
     /usr/local/bin /usr/local/lib* /usr/local/include /etc/alternatives /etc/ld.so.* /etc/localtime
     /etc/os-release /etc/passwd /etc/group /etc/hosts /etc/nsswitch.conf /etc/mime.types
     /sys/devices/system/cpu /sys/devices/system/node /sys/kernel/mm/transparent_hugepage

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from . import darwin
 
+KERNEL_LISTS_CHILDREN = Path(f"/proc/self/task/{os.getpid()}/children").exists()
+
 
 def proc(pid: int, name: str) -> bytes:
     """A file about a process; empty if the process is gone."""
@@ -37,6 +39,9 @@ def entries(pid: int, name: str) -> list[str]:
 def _children(pid: int) -> list[int]:
     if sys.platform == "darwin":
         return darwin.children(pid)
+    if not KERNEL_LISTS_CHILDREN:
+        everyone = (int(folder.name) for folder in Path("/proc").glob("[0-9]*"))
+        return [other for other in everyone if field(other, "status", "PPid") == pid]
     return [
         int(child) for task in entries(pid, "task") for child in proc(pid, f"task/{task}/children").split()
     ]

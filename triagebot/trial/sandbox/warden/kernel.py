@@ -78,8 +78,9 @@ def drop_capabilities() -> None:
 def freeze_device_nodes() -> None:
     """bubblewrap shares the machine's own /dev/null, whose owner could change its mode for everyone."""
     if os.geteuid() == 0 and libc.unshare(CLONE_NEWNS) == 0:
-        checked(libc.mount(None, b"/", None, MS_REC | MS_SLAVE, None))  # keeps the next line to ourselves
-        checked(libc.mount(None, b"/dev", None, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID, None))
+        checked(libc.mount(None, b"/", None, MS_REC | MS_SLAVE, None))  # keeps the remount to ourselves
+        # It may fail inside a container, whose nodes are not the machine's or not ours.
+        libc.mount(None, b"/dev", None, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID, None)
 
 
 def landlock_abi() -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array  # noqa: F401 (send_fds would import it when Landlock no longer allows that)
 import marshal
 import os
 import resource
@@ -9,6 +10,7 @@ import signal
 import socket
 import sys
 import threading
+import warnings  # noqa: F401 (as would execvpe)
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -75,7 +77,7 @@ def _start(launch: Launch, disk: int) -> tuple[int, int | None]:
     try:
         _limit(disk)
         _become(launch, theirs)
-    except (OSError, ValueError) as error:
+    except Exception as error:
         os.write(2, f"cannot start {launch['argv'][0]}: {error}\n".encode(errors="replace"))
     finally:
         os._exit(CANNOT_START)
