@@ -18,7 +18,9 @@ Kind = Literal["exception", "crash", "hang", "wrong-result", "slowdown"]
 Evidence = Literal["error", "check", "output", "reference", "change", "timing"]
 Verdict = Literal["good", "bad", "other", "unusable"]
 
-_HEADER = re.compile(r"^# /// script[ \t]*\n(?P<body>(?:#(?: .*)?\n)*?)# ///[ \t]*$\n?", re.MULTILINE)
+_HEADER = re.compile(
+    r"^# /// script[ \t]*\n(?P<body>(?:#(?! /// script).*\n|[ \t]*\n)*?)# ///[ \t]*$\n?", re.MULTILINE
+)
 
 
 class Symptom(Model):
@@ -31,7 +33,7 @@ class Symptom(Model):
     frames: tuple[str, ...] = ()  # "package/file.py:function", outermost first, libraries only
     statement: str | None = None  # the script's statement that fails, below those that call it
     caught: bool = False  # the script catches the error itself
-    controls: tuple[str, ...] = ()  # statements whose errors the script catches with or without the bug
+    controls: tuple[str, ...] = ()  # failing statements and printed errors that come with or without the bug
     signal: str | None = None  # "SIGSEGV"
     complaint: str | None = None  # text that the script prints only when it sees the bug
     actual: str | None = None  # output that the report shows as wrong
@@ -73,7 +75,8 @@ def parse_repro(text: str, source: str) -> Repro:
     if not match and re.search(r"^# /// script", text, re.MULTILINE):
         raise UsageError(f"{source}: the header must be comment lines that end with a line '# ///'")
     try:
-        ast.parse(text)
+        if not ast.parse(text).body:
+            raise UsageError(f"{source} holds no code")
         header = tomli.loads(re.sub(r"(?m)^# ?", "", match["body"])) if match else {}
         table = {**header.get("tool", {}).get("triagebot", {})}
     except (SyntaxError, RecursionError, MemoryError) as error:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from triagebot.config import Judging
 from triagebot.repro import Symptom
-from triagebot.trial.observation import Error, Failure
+from triagebot.trial.observation import Error, Failure, Observation
 
 # Shares of the shorter message's words. Rewordings in real releases keep more than half; unrelated
 # errors from one statement keep less than a third.
@@ -17,37 +17,13 @@ GIST_LINES = 2  # the first line alone is often only a category, and later ones 
 _WRAPPING = re.compile(r"^(?:[\w.]*(?:Error|Exception|Failed|Unsupported)\w*:\s*)*(?:.{0,60} raised:$)?")
 _NOT_THE_POINT = re.compile(r'File "|Traceback |from user code|Set TORCH|Hint:|[~^]+|While executing')
 _VARIABLE = re.compile(r"0x[0-9a-f]+|(?<![\w.-])[\w.-]*(?:/[\w.+-]+){2,}|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
-_FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "be",
-        "but",
-        "by",
-        "for",
-        "from",
-        "got",
-        "in",
-        "is",
-        "it",
-        "of",
-        "on",
-        "or",
-        "the",
-        "to",
-        "was",
-        "with",
-    ]
-)
+_FILLER = re.compile(r"\b(\w\w?|and|are|but|for|from|got|the|was|with)\b")
 _TESTING = re.compile(r"(^|/)(_?testing|unittest|_pytest|expecttest)/")
 _MISSING = (
     r"^(ModuleNotFound|Import)Error|^AttributeError: (partially initialized )?module "
     r"|^TypeError: .*unexpected keyword argument"
 )
+_MISSING_IN_PRINT = r"module '[\w.]+' has no attribute|No module named|cannot import name|unexpected keyword"
 _MISSING_AT_CALL = r"^(Attribute|Name)Error|^TypeError: .*(positional|required) argument"
 
 
@@ -134,6 +110,14 @@ def is_lacking(failure: Failure, judging: Judging) -> bool:
         return any(re.search(pattern, f"{error.type}: {gist(error.message)}") for pattern in patterns)
 
     return any(map(lacks, failure.chain))
+
+
+def lacking_lines(run: Observation, judging: Judging) -> list[str]:
+    """Printed errors of the same sort, which a test runner or a child process caught out of sight."""
+    errors = re.findall(r"(?m)^\w+Error: .*", run.stderr)
+    patterns = [_MISSING_IN_PRINT, *judging.lacking]
+    lines = (line.strip()[:200] for line in (*run.stdout.splitlines(), *errors))
+    return [line for line in lines if any(re.search(pattern, line) for pattern in patterns)]
 
 
 def is_internal(message: str | None, judging: Judging) -> bool:

@@ -90,10 +90,16 @@ class Judge:
     judging: Judging
 
     def __call__(self, run: Observation, reference: Reference | None = None) -> Judgement:
-        if sign := self._fails_as_reported(run):
+        hidden = [
+            line for line in failures.lacking_lines(run, self.judging) if line not in self.symptom.controls
+        ]
+        sign = self._fails_as_reported(run)
+        if sign and not (hidden and self.symptom.error == "SystemExit"):
             return Judgement("bad", sign)
         if stopped := obstacle(run):
             return stopped
+        if hidden and not run.caught and not (run.raised and run.raised.root.type != "SystemExit"):
+            return Judgement("other", hidden[0], lacking=True)
         new = [f for f in run.failures if not (f.caught and "\n".join(f.stack) in self.symptom.controls)]
         for failure in reversed(new):
             if failures.is_lacking(failure, self.judging) or not self._is_acceptable(failure, reference):

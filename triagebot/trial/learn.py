@@ -45,7 +45,8 @@ class Lesson:
         if isinstance(found, Judgement):
             return found
         statements = ("\n".join(failure.stack) for failure in self.run.caught)
-        return replace(found, controls=tuple({s: 0 for s in statements if s != found.statement}))
+        controls = [*statements, *failures.lacking_lines(self.run, self.judging)]
+        return replace(found, controls=tuple(dict.fromkeys(c for c in controls if c != found.statement)))
 
     def verdict(self, symptom: Symptom) -> Judgement:
         reference = self.reference() if symptom.reference else None
@@ -92,7 +93,8 @@ class Lesson:
             return Symptom(kind="slowdown", evidence="timing")
         if told.kind in ("crash", "hang"):
             return Judgement("good")
-        shown = self._printed(told)
+        # An error that the reference run raises too is the symptom only if nothing else differs.
+        shown = self._printed(replace(told, error=None, message=None) if reported else told)
         if reported and not isinstance(shown, Symptom):
             return _symptom(reported[0], told)
         return shown or self._exit_or_change(told)

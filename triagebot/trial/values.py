@@ -17,7 +17,7 @@ _TOKEN = re.compile(rf"{ANYTHING}|-?\binf\b|[^\W\d]\w*|{_NUMBER}")
 _VALUE = re.compile(rf"{_NUMBER}|-?inf|nan|True|False|None")
 _DURATION = re.compile(rf"({_NUMBER})\s*(ns|us|µs|ms|s|sec|secs|seconds)\b(?!/)")
 _TIME_WORD = re.compile(
-    rf"(?:time|elapsed|took|latency|duration|seconds|^)[^\d\n]{{0,20}}?({_NUMBER})\s*$", re.I
+    rf"(?i)(?:(?:time|elapsed|took|latency|duration|seconds)[^\d\n]{{0,20}}?|^)({_NUMBER})$"
 )
 _UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3}
 # Versions, addresses, and the sandbox's folder.
@@ -115,6 +115,6 @@ def printed_seconds(output: str) -> float | None:
     for line in reversed(output.splitlines()):
         if found := _DURATION.findall(line):
             return float(found[-1][0]) * _UNITS.get(found[-1][1], 1) or None
-        if (match := _TIME_WORD.search(line)) and (match.start(1) == 0 or re.match(r"[a-z]", match[0], re.I)):
+        if match := _TIME_WORD.search(line.strip()):
             return float(match[1]) or None
     return None

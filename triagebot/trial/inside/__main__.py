@@ -6,6 +6,7 @@ import, and is answered before any of a repro's text has arrived.
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import ctypes
 import importlib
@@ -16,6 +17,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from pathlib import Path
@@ -102,6 +104,9 @@ def trial(request: dict[str, Any], channels: list[IO[str]]) -> dict[str, Any]:
             code = witness.run(script, request, log, stack)
         if request["fresh"]:
             sys.exit(code)  # a real shutdown, where some bugs live
+        # The parts of a shutdown that a script can see; tearing down torch would take ten times the trial.
+        threading._shutdown()  # type: ignore[attr-defined]
+        atexit._run_exitfuncs()
         os._exit(code)
     os.close(held)
     code, limit = wait(pid, alive, [out, err], request)

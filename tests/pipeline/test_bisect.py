@@ -1,0 +1,221 @@
+import signal
+import subprocess
+from datetime import datetime, timezone
+
+import pytest
+
+import triagebot
+from tests.support.demo import CHECK, ends, verdicts
+from triagebot.errors import UsageError
+from triagebot.events import Judged
+from triagebot.finding import Finding
+from triagebot.trial.pytorch import may_have
+
+
+@pytest.mark.parametrize(
+    ("history", "reported", "introduced", "fixed", "regression"),
+    [
+        ("gggbbbgg", "1.4", ("1.2", "1.3"), ("1.5", "1.6"), True),
+        ("bbggbb", "1.5", ("1.3", "1.4"), None, True),
+        ("bbbg", "1.1", None, ("1.2", "1.3"), False),
+        ("mmbb", "1.3", None, None, False),
+        ("oobb", "1.3", None, None, None),
+        ("ggbboo", "1.2", ("1.1", "1.2"), None, True),
+        ("gguobb", "1.5", ("1.1", "1.4"), None, True),
+        ("gbggggg", None, ("1.0", "1.1"), ("1.1", "1.2"), True),
+    ],
+)
+def test_finds_both_ends_of_the_reported_run(demo, history, reported, introduced, fixed, regression):
+    demo.releases(history)
+    finding = demo.bisect(version=reported)
+    assert (finding.outcome, ends(finding), finding.regression) == (
+        "reproduced",
+        [introduced, fixed],
+        regression,
+    )
+    assert finding.build(finding.newest_release).version == f"1.{len(history) - 1}"
+
+
+def test_a_hole_at_the_boundary_is_listed(demo):
+    demo.releases("guob")
+    finding = demo.bisect(version="1.3")
+    assert finding.introduced.between == ("1.1", "1.2")
+    assert verdicts(finding) == {"1.0": "good", "1.1": "unusable", "1.2": "other", "1.3": "bad"}
+
+
+def test_nothing_outside_both_bounds_is_run(demo):
+    demo.releases("bggbbbg")
+    finding = demo.bisect(good="1.1", bad="1.5")
+    assert ends(finding) == [("1.2", "1.3"), None]
+    assert not {name.split("-")[1] for name in demo.downloads()} & {"1.0", "1.6"}
+    assert finding.newest_release is None
+
+
+def test_good_after_bad_looks_for_the_fix(demo):
+    demo.releases("bbbgg")
+    finding = demo.bisect(good="1.4", bad="1.0")
+    assert (ends(finding), finding.regression) == ([None, ("1.2", "1.3")], None)
+
+
+def test_bounds_are_checked(demo):
+    demo.releases("gbbg")
+    assert demo.bisect(good="1.0", bad="1.3").outcome == "not-reproduced"
+    finding = demo.bisect(good="1.1", bad="1.2")
+    assert (ends(finding), finding.regression) == ([None, None], None)
+    assert "1.1 was given as good" in finding.reason
+    with pytest.raises(UsageError, match=r"no demo 7\.0 .* from 1\.0 to 1\.3"):
+        demo.bisect(bad="7.0")
+
+
+def test_nightlies_narrow_the_releases(demo):
+    demo.releases("gbg")
+    demo.nightlies("1.1", 1, "ggggbb")
+    demo.nightlies("1.2", 2, "bbgg")
+    demo.nightlies("1.3", 3, "gg")
+    finding = demo.bisect(version="1.1")
+    assert ends(finding) == [("1.1.dev20260104", "1.1.dev20260105"), ("1.2.dev20260202", "1.2.dev20260203")]
+    assert finding.build(finding.newest_nightly).verdict == "good"
+
+
+def test_a_change_older_than_the_nightlies_is_given_in_releases(demo):
+    demo.releases("gb")
+    demo.nightlies("1.1", 1, "bbb")
+    assert ends(demo.bisect(version="1.1")) == [("1.0", "1.1"), None]
+    assert ends(demo.bisect(version="1.1.dev20260103"))[0][0] == "1.0"
+
+
+def test_a_fix_that_only_nightlies_have(demo):
+    demo.releases("gb")
+    demo.nightlies("1.2", 2, "bbgg")
+    assert ends(demo.bisect(version="1.1"))[1] == ("1.2.dev20260202", "1.2.dev20260203")
+
+
+def test_an_index_that_is_down_is_named_and_the_search_goes_on(demo):
+    demo.releases("gb")
+    demo.fail("/nightly/", 500, times=100)
+    finding = demo.bisect(version="1.1")
+    assert ends(finding) == [("1.0", "1.1"), None]
+    assert "127.0.0.1" in " ".join(finding.notes)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import random\ndef total(values):\n    return sum(values) + (random.random() < 0.25)\n",
+        "import os\nLUCK = os.urandom(1)[0] < 128\ndef total(values):\n    return sum(values) + LUCK\n",
+    ],
+    ids=["by run", "by process"],
+)
+def test_flaky_bugs_are_rerun_until_the_boundary_is_sure(demo, code):
+    demo.releases(["g", code])
+    finding = demo.bisect(good="1.0", bad="1.1")
+    assert ends(finding) == [("1.0", "1.1"), None]
+    assert finding.introduced.confidence >= 0.99
+    assert finding.build("1.0").runs > 2
+
+
+def test_a_hang_is_the_bug_only_if_it_was_reported(demo):
+    demo.releases(["g", "def total(values):\n    while True: pass\n"])
+    demo.configure(limits={"trial_seconds": 0.3})
+    assert ends(demo.bisect(version="1.1", symptom={"kind": "hang"})) == [("1.0", "1.1"), None]
+    finding = demo.bisect(version="1.1")
+    assert (finding.outcome, finding.exit_code) == ("inconclusive", 3)
+
+
+def test_a_change_in_another_package_is_not_blamed_on_this_one(demo):
+    for version, code in (("1", "g"), ("2", "b")):
+        demo.publish(version, code, name="engine")
+    for version, pin in (("1.0", "engine==1"), ("1.1", "engine==2")):
+        demo.publish(version, "from engine import total", requires=[pin])
+    introduced = demo.bisect(version="1.1").introduced
+    assert (introduced.dependency, introduced.suspects) == ("engine 1 to 2", ())
+
+
+def test_a_change_in_this_package_survives_the_crossover(demo):
+    for number, code in enumerate("gb"):
+        demo.publish(str(number), "", name="engine")
+        demo.publish(f"1.{number}", code, requires=[f"engine=={number}"])
+    assert demo.bisect(version="1.1").introduced.dependency is None
+
+
+def test_an_old_build_gets_the_packages_of_its_date(demo):
+    old, new = (datetime(year, 1, 1, tzinfo=timezone.utc) for year in (2024, 2026))
+    demo.publish("1", "old_name = sum", name="engine", uploaded=old)
+    demo.publish("2", "", name="engine", uploaded=new)
+    demo.publish(
+        "1.0", "from engine import old_name as total", requires=["engine"], uploaded=old.replace(day=2)
+    )
+    demo.publish("1.1", "b", requires=["engine"], uploaded=new.replace(day=2))
+    finding = demo.bisect(version="1.1")
+    assert ends(finding) == [("1.0", "1.1"), None]
+    assert finding.build("1.0").packages == {"engine": "1"}
+
+
+@pytest.mark.parametrize("dependency", ["left-pad", "demo @ http://127.0.0.1/demo.whl", "--index-url x"])
+def test_a_repro_cannot_choose_what_is_installed(demo, dependency):
+    with pytest.raises(UsageError, match="dependency|does not allow"):
+        demo.bisect(dependencies=[dependency])
+    assert not demo.requests
+
+
+def test_a_second_search_runs_nothing_again(demo):
+    demo.releases("ggbb")
+    first = demo.bisect(version="1.3")
+    assert demo.bisect(version="1.3").builds == first.builds
+
+
+def test_an_interrupted_search_gives_the_range_so_far_and_resumes(demo):
+    demo.releases("g" * 6 + "b" * 7)
+
+    def interrupt(event):
+        if isinstance(event, Judged) and event.result.version not in ("1.0", "1.12"):
+            raise KeyboardInterrupt
+
+    finding = triagebot.bisect(demo.repro(), demo.options(emit=interrupt), "1.0", "1.12")
+    assert "interrupted" in finding.reason
+    assert not finding.introduced or len(finding.introduced.between) > 1
+    assert ends(demo.bisect(good="1.0", bad="1.12"))[0] == ("1.5", "1.6")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_during_a_search_loses_nothing(demo, stop):
+    demo.releases("gggbbb")
+    words = ["bisect", demo.file("import time; time.sleep(0.05)\n" + CHECK), "--good", "1.0", "--bad", "1.5"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(demo.command(*words, "--json"), **pipes) as process:
+        next(line for line in process.stderr if line.startswith("1.0: good"))
+        process.send_signal(stop)
+        printed = process.communicate()[0]
+    if stop == signal.SIGINT:
+        assert "interrupted" in Finding.model_validate_json(printed).reason
+    assert demo.json(*words)["introduced"]["after"] == "1.3"
+
+
+def test_a_spent_budget_claims_nothing(demo):
+    demo.releases("gb")
+    demo.configure(limits={"search_minutes": 1e-9})
+    finding = demo.bisect(version="1.1")
+    assert finding.outcome == "inconclusive"
+    assert "used up" in finding.reason
+
+
+DEVICE_SCRIPT = "import demo\nassert demo.total([1, 2]) == 3, 'mps'\n"
+
+
+@pytest.mark.skipif(may_have("mps"), reason="this machine has the device")
+def test_the_cpu_stands_in_for_a_device_only_if_it_shows_the_symptom(demo):
+    demo.releases("gbg")
+    absent = demo.bisect(DEVICE_SCRIPT, version="1.0", device="mps")
+    assert (absent.outcome, absent.exit_code, verdicts(absent)) == ("needs-hardware", 3, {"1.0": "good"})
+    assert "Apple GPU" in absent.reason
+    present = demo.bisect(DEVICE_SCRIPT, version="1.1", device="mps")
+    assert (present.stands_in_for, ends(present)[0]) == ("mps", ("1.0", "1.1"))
+
+
+def test_output_that_nothing_explains_is_only_a_change(demo):
+    told = {"script": "import demo\nprint(demo.total([1, 2]))\n", "symptom": {"kind": "wrong-result"}}
+    demo.releases("bb")
+    assert demo.bisect(**told, version="1.1").outcome == "inconclusive"
+    demo.publish("1.2", "g")
+    finding = demo.bisect(**told, version="1.1")
+    assert (finding.symptom.evidence, ends(finding)[1]) == ("change", ("1.1", "1.2"))

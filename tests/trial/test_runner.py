@@ -1,0 +1,75 @@
+import pytest
+
+from triagebot.trial.runner import ImportFailedError
+
+CODE = "def f():\n    return 1\n\ndef never():\n    return 2\n"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "import demo, sys\nprint(__name__, demo.f(), len(sys.argv), 'é')\nprint('oops', file=sys.stderr)",
+        "import demo\nraise KeyError('k')",
+        "import demo, os\nos.abort()",
+        "import sys\nsys.exit('a message')",
+        "import atexit\natexit.register(print, 'bye')",
+        "import threading, time\nthreading.Thread(target=lambda: (time.sleep(0.1), print('late'))).start()",
+        "import multiprocessing as m\nif __name__ == '__main__':\n"
+        "    p = m.get_context('spawn').Process(target=print, args=['child']); p.start(); p.join()",
+    ],
+)
+def test_forked_and_fresh_runs_agree(runner_for, script):
+    with runner_for(CODE, script) as runner:
+        forked, fresh = (runner.run(script, 20, fresh=fresh) for fresh in (False, True))
+    assert (forked.stdout, forked.raised, forked.signal) == (fresh.stdout, fresh.raised, fresh.signal)
+    assert forked.output or forked.signal
+
+
+def test_a_variable_set_before_the_import_is_seen_by_it(runner_for):
+    script = "import os\nos.environ['MODE'] = 'fast'\nimport demo\nprint(demo.MODE)"
+    with runner_for("import os\nMODE = os.environ.get('MODE')", script) as runner:
+        assert runner.run(script, 10).stdout == "fast\n"
+
+
+def test_trials_leave_nothing_for_the_next(runner_for):
+    script = "import demo, os\nprint(os.path.exists('x'), hasattr(demo, 'x'))\nopen('x', 'w')\ndemo.x = 1"
+    with runner_for(CODE, script) as runner:
+        assert [runner.run(script, 10).stdout for _ in range(2)] == ["False False\n"] * 2
+
+
+@pytest.mark.parametrize(
+    ("script", "limit"),
+    [
+        ("while True: print('x' * 1000)", "output"),
+        ("import time\ntime.sleep(60)", "time"),
+        ("import signal, time\nsignal.signal(signal.SIGUSR2, signal.SIG_IGN)\ntime.sleep(60)", "time"),
+        ("import os, time\nos.kill(os.getppid(), 9)\ntime.sleep(60)", "harming the harness"),
+    ],
+)
+def test_a_limit_ends_the_trial_and_not_the_runner(runner_for, script, limit):
+    with runner_for(CODE, script, output_mb=0.1) as runner:
+        assert runner.run(script, 5 if limit != "time" else 0.2).limit == limit
+        assert runner.run("print(1)", 10).stdout == "1\n"
+
+
+def test_a_trace_holds_the_lines_that_ran_even_before_a_crash(runner_for):
+    script = "import demo, os\ndemo.f()\nos.abort()"
+    with runner_for(CODE, script) as runner:
+        assert runner.run(script, 10, trace=True).footprint.lines == {"demo/__init__.py": {2}}
+
+
+def test_bytecode_is_kept_from_the_import_and_never_from_a_repro(runner_for):
+    script = "import demo\nprint(demo.__cached__)"
+    with runner_for(CODE, script) as runner:
+        cached = runner.run(script, 10).stdout.strip()
+        with open(cached, "rb") as file:  # noqa: PTH123
+            assert file.read()
+        assert runner.run(f"open({cached!r}, 'wb')", 10).raised
+
+
+@pytest.mark.parametrize(
+    "code", ["raise RuntimeError('broken')", "import os; os.write(2, b'broken'); os._exit(1)"]
+)
+def test_a_package_that_does_not_import(runner_for, code):
+    with pytest.raises(ImportFailedError, match="broken"):
+        runner_for(code, "")
