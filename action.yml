@@ -81,6 +81,7 @@ runs:
     - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
       with:
         enable-cache: false
+        ignore-empty-workdir: true
 
     - name: Install triagebot
       shell: bash

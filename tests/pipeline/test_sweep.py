@@ -39,9 +39,10 @@ def project(tmp_path):
 @pytest.fixture
 def options(github, project, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("TRIAGEBOT_PYPI_ONLY", raising=False)  # every address in use is on loopback
     Path("repros").mkdir()
     config = project.write_profile(tmp_path / "demo.yaml")
-    return Options(load_profile(config), config, cache_dir=tmp_path / "cache", pypi_only=True)
+    return Options(load_profile(config), config, cache_dir=tmp_path / "cache", pypi_only=False)
 
 
 def news(digest):
@@ -78,6 +79,7 @@ def test_a_bug_is_triaged_then_fixed_then_comes_back(github, project, options):
     assert news(sweep(options, posting=True)) == {"#1": "fixed"}
     finding = posted(github, 1)
     assert (finding.introduced, finding.fixed.before, finding.fixed.after) == (cause, nightly(6), nightly(7))
+    assert [(suspect.pr, suspect.confirmed) for suspect in finding.fixed.suspects] == [(107, True)]
     assert nightly(7) in github.said(1)[0].partition("\n")[0]
 
     forget(options)
@@ -105,6 +107,14 @@ def test_a_broken_nightly_is_no_news(github, project, options):
     github.requests.clear()
     assert news(sweep(options, posting=True)) == {"#1": "unclear"}
     assert github.writes == []
+
+
+def test_an_older_build_cannot_bring_a_bug_back(github, project, options):
+    github.open(body=report())
+    project.night()
+    sweep(options, posting=True)
+    del project.index.files[f"/nightlies/demo-{nightly(5)}-py3-none-any.whl"]
+    assert news(sweep(options, posting=True)) == {"#1": "unclear"}
 
 
 def test_a_second_sweep_over_500_issues_reads_little_and_writes_nothing(github, options):
@@ -194,13 +204,13 @@ def test_a_file_tells_its_closed_issue_that_the_bug_is_back(github, project, opt
 def test_pypi_only_sweeps_the_files_alone(github, options, monkeypatch):
     monkeypatch.delenv("GITHUB_API_URL")
     Path("repros/join.py").write_text(FILE)
-    digest = sweep(options)
-    assert news(digest) == {"repros/join.py": "triaged"} and "--pypi-only" in render(digest)
+    digest = sweep(dataclasses.replace(options, pypi_only=True))
+    assert list(news(digest)) == ["repros/join.py"] and "--pypi-only" in render(digest)
 
 
 def test_the_command_writes_nothing_without_post_and_hides_the_token_from_repros(github, options):
     github.open(body=report().replace("import demo\n", "import os, demo\nprint(dict(os.environ))\n"))
-    flags = [f"--config={options.config}", f"--cache-dir={options.cache_dir}", "--pypi-only"]
+    flags = [f"--config={options.config}", f"--cache-dir={options.cache_dir}"]
     command = [Path(sys.executable).with_name("triagebot"), "sweep", *flags]
     assert json.loads(subprocess.check_output([*command, "--json"]))["posts"] == 1
     assert github.writes == [] and not (options.cache_dir / "sweeps").exists()

@@ -1,5 +1,6 @@
-"""A small package with nightlies on a loopback index, and reports of its bugs."""
+"""A small package with a git history, nightlies on a loopback index, and reports of its bugs."""
 
+import git
 import yaml
 
 from tests.support.index import make_wheel
@@ -37,24 +38,35 @@ def report(function="split", day=3, argument="'a b'"):
 
 
 class Project:
-    """Release 1.0.0 and the first two nightlies are good; `split` and `join` break in the third."""
+    """Release 1.0.0 and the first two nightlies are good; `split` and `join` break in the third.
+
+    Nightly N is built from one commit, that of pull request 100 + N.
+    """
 
     def __init__(self, index, folder):
         self.index, self.folder, self.day = index, folder, 0
-        index.add(self._wheel("1.0.0", ()), "/releases/")
+        (folder / "clone/demo").mkdir(parents=True)
+        self.clone = git.Repo.init(folder / "clone", initial_branch="main")
+        index.add(self._build("1.0.0", (), SOURCE), "/releases/")
         for broken in [(), (), ("split", "join"), ("split", "join")]:
             self.night(*broken)
 
     def night(self, *broken, source=SOURCE):
         """Publish the next nightly."""
         self.day += 1
-        self.index.add(self._wheel(nightly(self.day), broken, source), "/nightlies/")
+        self.index.add(self._build(nightly(self.day), broken, source), "/nightlies/")
 
     def write_profile(self, path, **keys):
         indexes = {name: {"index": self.index.url(f"/{name}/")} for name in ("releases", "nightlies")}
+        history = {"history": {"url": (self.folder / "clone").as_uri()}}
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(yaml.safe_dump(PROFILE | indexes | keys))
+        path.write_text(yaml.safe_dump(PROFILE | indexes | history | keys))
         return path
 
-    def _wheel(self, version, broken, source=SOURCE):
-        return make_wheel(self.folder, "demo", version, {"demo/__init__.py": source.format(broken=broken)})
+    def _build(self, version, broken, source):
+        code = f"{source.format(broken=broken)}\nDAY = {self.day}\n"
+        (self.folder / "clone/demo/__init__.py").write_text(code)
+        self.clone.index.add(["demo/__init__.py"])
+        commit = self.clone.index.commit(f"Work of day {self.day} (#{100 + self.day})")
+        files = {"demo/__init__.py": code, "demo/version.py": f"git_version = '{commit.hexsha}'\n"}
+        return make_wheel(self.folder, "demo", version, files)

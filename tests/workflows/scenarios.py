@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import git
 import pytest
 
 from tests.support.github import TOKEN, GitHub
@@ -35,6 +36,7 @@ def act(github, tmp_path):
     for file in ("action.yml", "pyproject.toml", "README.md", "config.yaml"):
         shutil.copy(ROOT / file, bot)
     shutil.copytree(ROOT / "examples/workflows", checkout / ".github/workflows")
+    git.Repo.init(checkout).index.commit("Start")
     used = "".join(path.read_text() for path in bot.rglob("*.yml"))
     stand_ins = [
         f"{use}={Path(__file__).with_name('actions') / name}"
@@ -43,7 +45,6 @@ def act(github, tmp_path):
     variables = github.env | {
         "ARTIFACTS": tmp_path / "artifacts",
         "TRIAGEBOT_CACHE_DIR": tmp_path / "cache",
-        "TRIAGEBOT_PYPI_ONLY": "1",
         "UV_CACHE_DIR": tmp_path / "uv",
         "UV_FIND_LINKS": TOOLS / "wheels",
         "UV_OFFLINE": "1",
@@ -83,7 +84,7 @@ def test_issue(github, act, tmp_path):
     [comment] = github.said(number)
     assert comment.startswith("**Regression") and nightly(3) in comment.partition("\n")[0]
     assert github.labels_on(number) == ["module: regression"]
-    assert f"first-bad={nightly(3)}" in log
+    assert f"first-bad={nightly(3)}" in log and "culprit=103" in log
     assert {path.name for path in tmp_path.glob("artifacts/triagebot-finding/*")} == {
         "finding.json",
         "repro.py",

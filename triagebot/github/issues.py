@@ -42,11 +42,6 @@ def home_repository(profile: Profile) -> str:
     return repository
 
 
-def is_reference(text: str) -> bool:
-    """Whether `text` has the form of an issue's URL, `owner/repo#N` or a number."""
-    return bool(_SHORT.fullmatch(text) or _URL.fullmatch(text))
-
-
 def locate(reference: str, profile: Profile) -> tuple[str, int]:
     """The repository and number that a URL, `owner/repo#N` or a number names."""
     match = _SHORT.fullmatch(reference) or _URL.fullmatch(reference)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
+from packaging.version import Version
+
 from triagebot.config import Options
 from triagebot.errors import UsageError
 from triagebot.events import Working
@@ -70,10 +72,10 @@ def _recheck(entry: Entry, options: Options) -> Result:
     assert last and entry.finding and entry.finding.repro
     check = run(entry.finding.repro, options, ["newest"])
     newest = check.builds[-1] if check.builds else None
-    # With no nightly index in reach, "newest" is a release, which may be older than what is known.
-    comparable = newest and (newest.channel, last.channel) != ("release", "nightly")
-    if not (newest and comparable and newest.verdict in ("good", "bad")):
+    if not newest or newest.verdict not in ("good", "bad"):
         return Result(news="unclear", text=headline(check))
+    if Version(newest.version) < Version(last.version):  # as when the nightly index is down
+        return Result(news="unclear", text=f"The newest build in reach is older than {last.version}.")
     if newest.verdict == last.verdict:
         return Result(news="unchanged", text=f"Still {newest.verdict} on {newest.version}.", newest=newest)
     return Result(news="fixed" if newest.verdict == "good" else "back", text=headline(check), newest=newest)
@@ -113,7 +115,8 @@ def _fixed(earlier: Finding, last: BuildResult, search: Finding) -> Finding:
 
 def _back(earlier: Finding, search: Finding) -> Finding:
     gone = f" It had been gone since {earlier.fixed.after}." if earlier.fixed else ""
-    return replace(search, notes=(f"This bug has come back.{gone}", *search.notes))
+    notes = (f"This bug has come back.{gone}", *search.notes)
+    return replace(search, notes=notes, stands_in_for=earlier.stands_in_for)
 
 
 def _up_to(finding: Finding, newest: BuildResult) -> Finding:

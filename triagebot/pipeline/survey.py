@@ -109,7 +109,8 @@ def _issue(ticket: Ticket, known: Entry | None, tracker: Tracker, profile: Profi
 def _file(path: Path, known: Entry | None, tracker: Tracker | None, still_open: set[int]) -> Entry:
     repro = load_repro(path)
     digest = fingerprint(repro.model_dump_json())
-    if not known or known.digest != digest:
+    # One that has never shown its bug is tried afresh each time, since it is there to be watched.
+    if not (known and known.digest == digest and last_judged(known.finding)):
         known = Entry(stamp=digest, digest=digest, repro=repro, device=repro.device, version=repro.version)
     # A file speaks for its issue once that is closed; until then the issue's own repro does.
     repository, _, number = (repro.issue or "").partition("#")

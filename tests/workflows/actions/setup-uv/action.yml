@@ -2,6 +2,7 @@ name: setup-uv
 description: A stand-in that offers the uv and the Python of the test run.
 inputs:
   enable-cache: {description: Unused}
+  ignore-empty-workdir: {description: Unused}
 runs:
   using: composite
   steps:
