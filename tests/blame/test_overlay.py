@@ -35,6 +35,14 @@ def test_edits_leave_alone_what_the_build_wrote_or_left_out(repo, wheel_at):
     assert wheel.edits_to(old) == {"demo/a.py": b"0", "demo/gone.py": b"0", "demo/new.py": None}
 
 
+def test_a_rewrite_by_the_build_is_carried_to_other_commits(repo, wheel_at):
+    old = repo.commit("Start", {"demo/a.py": LINES, "demo/b.py": "0"})
+    new = repo.commit("Change", repo.edit("demo/a.py", "line0 = 0", "line0 = 1"))
+    stamp = "version = 1\n"
+    wheel = wheel_at(new, {"demo/a.py": repo.trees[new]["demo/a.py"] + stamp, "demo/b.py": stamp})
+    assert wheel.edits_to(old) == {"demo/a.py": (LINES + stamp).encode()}
+
+
 def test_undoing_merges_with_later_edits_or_gives_up(repo, wheel_at):
     repo.commit("Start", {"demo/a.py": LINES})
     top = repo.commit("Top", repo.edit("demo/a.py", "line0 = 0", "line0 = 1"))

@@ -42,10 +42,12 @@ def confirm(span: Span, leads: Sequence[Lead], before: Wheel, after: Wheel, run:
         if not run(wheel, wheel.edits_to(other.sha)):  # no evidence either way
             continue
         ends = _sides(run, wheel, before.sha, after.sha)
+        if (
+            ends == (own, own) and before.rewritten != after.rewritten
+        ):  # git lacks a change that one build has
+            return Confirmation([])
         if ends == (own, own):
             return Confirmation([lead for lead in leads if _is_native(lead.commit, wheel)], native=True)
-        if ends[0] and ends[0] == ends[1]:  # the build is not what its commit says, and git lacks the change
-            return Confirmation([])
         if ends == FLIPS:
             leads = _bisect(span, leads, wheel, run)
             if len(leads) == 1 and _step(run, wheel, leads[0].commit) == FLIPS:

@@ -24,42 +24,46 @@ class Wheel:
         self.layout = layout
         self.sha = sha
 
+    @property
+    def rewritten(self) -> set[str]:
+        """The files that are not as this build's commit has them."""
+        return {name for name, blob in self._installed.items() if blob != self._own[name]}
+
     def edits_to(self, sha: str) -> Edits:
-        """What gives this build the files of another commit."""
+        """What gives this build the files of another commit, keeping the build's rewrites where they fit."""
         tree = self._tree(sha)
-        # A file that git has and the build left out is left out at every commit.
-        wanted = {
-            name: blob
-            for name, blob in tree.items()
-            if blob != self._installed.get(name) and (name in self._installed or name not in self._own)
-        }
-        contents = self.history.read(set(wanted.values()))
-        removed = dict.fromkeys(name for name in self._installed if name not in tree)
-        return {**removed, **{name: contents[blob] for name, blob in wanted.items()}}
+        moves = {name: (self._own.get(name), tree.get(name)) for name in {*self._own, *tree}}
+        return self._apply(moves)[0]
 
     def edits_undoing(self, commit: Commit) -> Edits | None:
         """What takes one commit out of this build, or None if later ones build on it."""
-        changes = {
-            name: change
-            for change in commit.changes
-            if self.layout.is_overlaid(change)
-            and (name := self.layout.installed(change.path))
-            and (name in self._installed or name not in self._own)
+        changes = filter(self.layout.is_overlaid, commit.changes)
+        edits, clean = self._apply({str(self.layout.installed(c.path)): (c.new, c.old) for c in changes})
+        return edits if clean else None
+
+    def _apply(self, moves: Mapping[str, tuple[str | None, str | None]]) -> tuple[Edits, bool]:
+        """Take each file from one blob to another, merging with what is installed; and whether all fitted."""
+        left_out = self._own.keys() - self._installed.keys()  # by the build, so at every commit
+        moves = {
+            name: (old, new) for name, (old, new) in moves.items() if old != new and name not in left_out
         }
-        contents = self.history.read({blob for c in changes.values() for blob in (c.old, c.new) if blob})
-        edits: dict[str, bytes | None] = {}
-        for name, (_, old, new, _) in changes.items():
-            if self._installed.get(name) == new:
-                edits[name] = contents[old] if old else None
-            elif old and new and name in self._installed:
-                edits[name] = self.history.merge(
-                    (self.site / name).read_bytes(), contents[new], contents[old]
-                )
-                if edits[name] is None:
-                    return None
+        drifted = {name for name, (old, _) in moves.items() if self._installed.get(name) != old}
+        blobs = [new for _, new in moves.values()] + [moves[name][0] for name in drifted]
+        contents = self.history.read(set(filter(None, blobs)))
+        edits = {name: contents[new] if new else None for name, (_, new) in moves.items()}
+        clean = True
+        for name in drifted:
+            (old, new), file = moves[name], self.site / name
+            if (
+                old
+                and new
+                and file.is_file()
+                and (merged := self.history.merge(file.read_bytes(), contents[old], contents[new]))
+            ):
+                edits[name] = merged
             else:
-                return None
-        return edits
+                clean = False
+        return edits, clean
 
     def _tree(self, sha: str) -> dict[str, str]:
         tree = self.history.tree(sha)

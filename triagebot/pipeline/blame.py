@@ -60,7 +60,7 @@ def find_span(
     profile: Profile,
 ) -> tuple[Span, list[str]]:
     """The commits between two builds, and any doubts. Only a build that names no commit is opened."""
-    origins, notes = [], []
+    origins = []
     for build, sha in zip(builds, embedded, strict=True):
         origin = by_sha(history, sha)
         if not origin:
@@ -71,11 +71,14 @@ def find_span(
         # A build that names an unknown commit is probably newer than the clone, so a near match will not do.
         if not origin or (sha and origin.differing):
             raise HistoryError(f"no commit in the clone matches {build.version}; it may need `git fetch`")
-        if origin.differing:
-            notes.append(f"{origin.differing} of the files in {build.version} differ from its commit's.")
         origins.append(origin)
+    old, new = origins
+    # A build step rewrites the same files every time; anything else may be a commit that the clone lacks.
+    doubts = ["A build differs from its closest commit, so the range may be off."] * (
+        old.differing != new.differing
+    )
     # Commits that tie differ in what no Python file shows, so the range takes them all in.
-    return span_between(history, origins[0].shas[0], origins[1].shas[-1], profile), notes
+    return span_between(history, old.shas[0], new.shas[-1], profile), doubts
 
 
 def with_span(boundary: Boundary, span: Span, profile: Profile) -> Boundary:
