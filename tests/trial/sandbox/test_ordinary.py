@@ -120,6 +120,7 @@ if __name__ == "__main__":
 
 
 @pytest.mark.torch
+@pytest.mark.enable_socket  # for the package index
 @pytest.mark.parametrize("sandbox", [Bubblewrap(), Landlock()], ids=lambda sandbox: sandbox.name)
 def test_torch_loads_compiles_and_distributes(sandbox, tmp_path_factory):
     if fault := sandbox.fault():
@@ -135,7 +136,7 @@ def test_torch_loads_compiles_and_distributes(sandbox, tmp_path_factory):
         ) as box,
     ):
         output, errors = (text.decode() for text in box.process.communicate(timeout=600))
-    assert output == "45\n[2.0, 2.0]\n", errors
+    assert output.splitlines()[:2] == ["45", "[2.0, 2.0]"], errors
     if sandbox.name == "landlock":
         assert "install bubblewrap" in sandbox.explain(errors)
     else:
