@@ -37,6 +37,12 @@ def test_trials_leave_nothing_for_the_next(runner_for):
         assert [runner.run(script, 10).stdout for _ in range(2)] == ["False False\n"] * 2
 
 
+def test_shared_memory_is_not_left_for_the_next_trial_either(runner_for):
+    script = "import os\nprint(os.path.exists('/dev/shm/x'))\nopen('/dev/shm/x', 'w')"
+    with runner_for(CODE, script) as runner:
+        assert [runner.run(script, 10).stdout for _ in range(2)] == ["False\n"] * 2
+
+
 @pytest.mark.parametrize(
     ("script", "limit"),
     [

@@ -71,12 +71,14 @@ class _Harness(contextlib.ExitStack):
         timer = threading.Timer(seconds + GRACE_SECONDS, self.box.close)
         timer.daemon = True
         timer.start()
+        self.box.expect_work(True)
         try:
             process.stdin.write(json.dumps(request).encode() + b"\n")
             process.stdin.flush()
             return dict(json.loads(process.stdout.readline(LONGEST_REPLY)))
         finally:
             timer.cancel()
+            self.box.expect_work(False)
 
     def load(self, module: str | None, others: Sequence[str] = ()) -> str:
         """Import the package and return its version."""
@@ -104,8 +106,12 @@ class _Harness(contextlib.ExitStack):
             **how,
         }
         try:
+            shared = set(self.box.private.rglob("*"))  # /tmp and /dev/shm, which the harness does not clean
             reply = self.ask(request, seconds)
-            return from_reply(script, reply, seconds), not reply["survivors"]
+            if self.box.exceeded:
+                return Observation(limit=self.box.exceeded), False
+            clean = not reply["survivors"] and shared == set(self.box.private.rglob("*"))
+            return from_reply(script, reply, seconds), clean
         except (ValueError, OSError, LookupError, TypeError, StopIteration, RecursionError):
             return Observation(limit=self.box.exceeded or "harming the harness"), False
 

@@ -28,7 +28,8 @@ MEMORY_SHARE = 0.8
 class Box:
     """A confined command. `process` has its pipes and its exit status (128 + N for signal N)."""
 
-    def __init__(self, launch: Launch, policy: Policy) -> None:
+    def __init__(self, launch: Launch, policy: Policy, private: Path) -> None:
+        self.private = private
         self._exceeded: str | None = None
         # The warden kills everything when this closes, which it does however the bot dies.
         self._lifeline, theirs = socket.socketpair()
@@ -53,6 +54,11 @@ class Box:
             if report := self._lifeline.recv(64, socket.MSG_PEEK):
                 self._exceeded = report.decode().split()[0]
         return self._exceeded
+
+    def expect_work(self, busy: bool) -> None:
+        """An idle command is watched less often, so that several open boxes do not use up a core."""
+        with suppress(OSError):
+            self._lifeline.send(bytes([busy]))
 
     def close(self) -> None:
         """Return once the command and all that it started are dead."""
@@ -94,7 +100,7 @@ class Sandbox:
     def start(self, argv: Sequence[str | Path], policy: Policy) -> Box:
         try:
             private = Path(tempfile.mkdtemp(prefix=".box-", dir=policy.scratch)).resolve()
-            return Box(self._launch([str(word) for word in argv], policy, private), policy)
+            return Box(self._launch([str(word) for word in argv], policy, private), policy, private)
         except OSError as error:
             raise TriagebotError(f"cannot start a sandbox in {policy.scratch}: {error}") from None
 

@@ -24,9 +24,14 @@ CANNOT_START = 127  # as in a shell
 def main(lifeline: int) -> NoReturn:
     """Run what the bot orders over `lifeline`, until it ends, passes a limit, or the bot hangs up."""
     os.set_inheritable(lifeline, False)
-    with os.fdopen(lifeline, "rb", closefd=False) as file:
+    with os.fdopen(lifeline, "rb", buffering=0, closefd=False) as file:
         launch, ceilings = marshal.load(file)
-    ending = threading.Event()
+    ending, busy = threading.Event(), threading.Event()
+    busy.set()
+
+    def listen() -> None:
+        while word := os.read(lifeline, 1):
+            busy.set() if word[0] else busy.clear()
 
     def end(*_: object) -> None:
         ending.set()
@@ -51,9 +56,9 @@ def main(lifeline: int) -> NoReturn:
     signal.signal(signal.SIGTERM, end)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     child, listener = _start(launch, ceilings["disk"])
-    guard(lambda: os.read(lifeline, 1))
-    guard(lambda: report(watchdog.watch(watchdog.processes_or_memory, ceilings)))
-    guard(lambda: report(watchdog.watch(watchdog.disk, ceilings)))
+    guard(listen)
+    guard(lambda: report(watchdog.watch(watchdog.processes_or_memory, ceilings, busy)))
+    guard(lambda: report(watchdog.watch(watchdog.disk, ceilings, busy)))
     if listener is not None:
         guard(lambda: broker.serve(listener, launch["landlock"]["shm"], ending))
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import accumulate, chain, islice
 from pathlib import Path
+from threading import Event
 
 from . import darwin, family
 
@@ -25,9 +26,10 @@ FILE_BYTES = 16 << 10
 Ceilings = Mapping[str, int]
 
 
-def watch(look: Callable[[Ceilings], str | None], ceilings: Ceilings) -> str:
+def watch(look: Callable[[Ceilings], str | None], ceilings: Ceilings, busy: Event) -> str:
     """Wait until `look` names a limit that was passed."""
     while True:
+        busy.wait(LONGEST_PAUSE)
         started = time.thread_time()
         if limit := look(ceilings):
             return limit
