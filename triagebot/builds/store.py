@@ -16,7 +16,7 @@ from triagebot.builds.web import Web
 from triagebot.builds.wheel import Unusable, Wheel
 from triagebot.events import Downloading, Emit
 
-AT_ONCE = 4  # wheels; each large one holds some 40 MB of blocks
+AT_ONCE = 2  # wheels; a large one holds up to 80 MB of blocks
 
 # Entered for the length of a download. What it gives is called between blocks, and may wait or raise.
 Turn = Callable[[], AbstractContextManager[Callable[[], None]]]
