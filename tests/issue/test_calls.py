@@ -26,6 +26,12 @@ if __name__ == "__main__":
 @pytest.mark.parametrize("sign", [1, -1])
 def test_halve(sign, n, half):
     assert demo.halve(sign * n) == sign * half""",
+    "instantiated": """class TestHalve(TestCase):
+    def test_odd(self, device):
+        self.assertEqual(demo.halve(3), 1.5)
+
+instantiate_device_type_tests(TestHalve, globals())
+run_tests()""",
     "main": "import demo\n\ndef main():\n    assert demo.halve(3) == 1.5",
     "function and its input": "import demo\nn = 3\n\ndef check(n):\n    assert demo.halve(n) == 1.5",
 }

@@ -1,6 +1,8 @@
 import pytest
 
 from tests.support.reports import DEMO, best, fence, reading, run_with_demo
+from triagebot.config import Reading
+from triagebot.model import replace
 from triagebot.repro import dump_repro, parse_repro
 
 
@@ -11,6 +13,13 @@ def test_missing_imports_go_below_what_must_come_first():
     added = ["import math", "import torch", "import torch.nn.functional as F", "from typing import List"]
     assert repro.script == top + "\n".join([*added, code, ""])
     assert repro.edits == tuple(f"added `{line}`" for line in added)
+
+
+def test_a_profile_may_define_a_name_in_several_lines(tmp_path):
+    profile = replace(DEMO, reading=Reading(imports={"twice": "def twice(n):\n    return 2 * n"}))
+    repro = best(fence("print(twice(demo.halve(3)))"), profile=profile)
+    assert repro.edits == ("added `import demo`", "defined `twice`")
+    assert run_with_demo(repro.script, tmp_path).stdout == "2\n"
 
 
 def test_seeds_follow_the_imports_and_the_unseeded_script_comes_last():

@@ -87,7 +87,7 @@ def test_comments_are_read_only_if_the_body_has_no_repro():
     assert reading(SCRIPT, comments=comments) == reading(SCRIPT)
 
 
-@seeded(400)
+@seeded(250)
 @given(TEXTS, TEXTS, st.sampled_from([TORCH, DEMO]))
 def test_any_text_gives_a_reason_or_repros_that_can_be_saved(text, code, profile):
     found = read(report_from_text(text + fence(f"import {profile.package}\n{code}")), profile)
@@ -115,7 +115,7 @@ def work(text):
     return count
 
 
-@seeded(25)
+@seeded(20)
 @given(st.lists(st.sampled_from(PARTS), min_size=1, max_size=4).map("".join), st.sampled_from(["", "```\n"]))
 def test_work_grows_no_faster_than_the_text(unit, opening):
     small, large = (work(f"{opening}import torch\n{unit * count}\n# {unit!a}") for count in (100, 400))

@@ -39,6 +39,11 @@ def test_a_repro_is_not_mistaken_for_the_code_that_works(lead):
     assert scripts(f"{lead}{fence(BUG)}Compare:{fence(FINE)}")[0] == BUG
 
 
+def test_a_script_with_no_result_of_its_own_must_show_the_reported_one():
+    candidates = reading(f"{fence(FINE)}or{fence(BUG + '  # 1')}", profile=DEMO).candidates
+    assert [c.symptom.actual for c in candidates] == ["1", "1"]
+
+
 def test_blocks_are_joined_with_the_steps_between_them():
     blocks = ["import demo\nsizes = [1]", "sizes.append(3)", "print(demo.halve(sizes[-1]))"]
     assert scripts("and then".join(map(fence, blocks)))[0] == "\n\n".join(blocks)

@@ -158,6 +158,23 @@ CASES = {
         wrong(actual="tensor([[1],\n        [2]])"),
     ),
     "control's output": ("", f"{PRINTS}On CPU:{out('2')}On MPS:{out('3')}", wrong(actual="3", expected="2")),
+    "another version's output": (
+        "",
+        f"{PRINTS}With 2.5.1:{out('2')}With 2.6.0:{out('3')}",
+        wrong(actual="3", expected="2"),
+    ),
+    "before and now": ("", f"{PRINTS}Before:{out('2')}Now:{out('3')}", wrong(actual="3", expected="2")),
+    "an error that pytest missed": (
+        "",
+        fence("with pytest.raises(ValueError):\n    torch.fold(1)")
+        + out("DID NOT RAISE <class 'ValueError'>"),
+        wrong(),
+    ),
+    "a warning made an error": (
+        "",
+        fence("warnings.simplefilter('error')\ntorch.fold(1)") + out("UserWarning: old"),
+        exception("UserWarning", "old"),
+    ),
     "complaint": (
         "",
         fence("if torch.fold(1) != 2:\n    print(f'BUG: {1}')\nelse:\n    print('No bug')"),

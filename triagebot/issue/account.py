@@ -31,7 +31,9 @@ class Account:
         return f"{syntax.comments(self.code)}\n{self.prose}"
 
 
-def account_of(code: str, shown: Sequence[Passage], passages: Sequence[Passage], title: str) -> Account:
+def account_of(
+    code: str, shown: Sequence[Passage], passages: Sequence[Passage], title: str, version: str | None
+) -> Account:
     """The account of `code`: from the passages `shown` with it, and then from the other `passages`."""
     near = set(map(id, shown))
     labels = checks.labels(code)
@@ -40,7 +42,7 @@ def account_of(code: str, shown: Sequence[Passage], passages: Sequence[Passage],
     own: dict[str, str] = {}  # the first of each role that is surely this script's
     for passage in [*shown, *(p for p in passages if id(p) not in near)]:
         if text := _output(passage, labels):
-            role = None if passage.code else output_role(passage.block)
+            role = None if passage.code else output_role(passage.block, version)
             outputs[role or "actual"].append(text)
             has_section = role and not passage.block.lead
             if (id(passage) in near or has_section) and len(text) <= MAX_OUTPUT_CHARACTERS:
@@ -48,7 +50,7 @@ def account_of(code: str, shown: Sequence[Passage], passages: Sequence[Passage],
         elif passage.block.form == "prose" and not ENVIRONMENT.search(passage.block.heading):
             prose.append(passage.block.text)
 
-    # "On CPU:" introduces a control only if there is something to hold against it.
+    # "On CPU:" or "In 2.5:" introduces a control only if there is something to hold against it.
     buggy = "actual" if outputs["actual"] else "control"
     printed = own.pop(buggy, "") if syntax.prints(code) else ""
     actual, expected = _values(code, printed, prose, labels)

@@ -6,24 +6,38 @@ import ast
 import re
 from collections.abc import Iterator
 
-from triagebot.issue.edits import Draft
-from triagebot.issue.syntax import DEFINITIONS, around, bound_names, callee, last_line, nodes, statements
+from triagebot.issue.edits import Draft, on_top
+from triagebot.issue.syntax import (
+    DEFINITIONS,
+    around,
+    bound_names,
+    callee,
+    last_line,
+    nodes,
+    statements,
+    undefined_names,
+)
 
 _FIXTURES = {"self": "TestCase()", "device": '"cpu"', "tmp_path": "Path(tempfile.mkdtemp())"}
 # A runner catches the failure, and the judge needs to see it raised.
-_RUNNER = re.compile(r"(?:sys\.exit\()?(?:unittest\.main|pytest\.main|(?:\w+\.)*run_tests)\(")
+_RUNNER = re.compile(
+    r"(?:sys\.exit\()?(?:unittest\.main|pytest\.main|(?:\w+\.)*(?:run|instantiate_\w+)_tests)\("
+)
 
 
 def with_tests_called(draft: Draft) -> Draft:
+    if "self" in undefined_names(draft.code) and not re.search(r"self\.(?!assert)", draft.code):
+        return draft.edited(on_top(draft.code, ["self = TestCase()"]), "made `self` a test case")
     lines = draft.code.split("\n")
-    calls = [call for node in _unused(draft.code) for call in _test_calls(node, lines)]
-    if not calls:
-        return draft
     for node in nodes(draft.code):
         if isinstance(node, ast.Expr) and _RUNNER.match(lines[node.lineno - 1], node.col_offset):
             blank = [""] * (last_line(node) - node.lineno)
-            lines[node.lineno - 1 : last_line(node)] = [" " * node.col_offset + "pass", *blank]
-    return draft.edited("\n".join([*lines, "", "", *calls]), "called the tests directly")
+            lines[node.lineno - 1 : last_line(node)] = [
+                lines[node.lineno - 1][: node.col_offset] + "pass",
+                *blank,
+            ]
+    calls = [call for node in _unused("\n".join(lines)) for call in _test_calls(node, lines)]
+    return draft.edited("\n".join([*lines, "", "", *calls]), "called the tests directly") if calls else draft
 
 
 def with_function_called(draft: Draft) -> Draft:

@@ -62,8 +62,6 @@ def import_for(name: str, code: str, profile: Profile) -> str | None:
     """The import that `code` must have meant by the undefined `name`."""
     if known := profile.reading.imports.get(name) or _STANDARD.get(name):
         return known
-    if name == "self" and not re.search(r"self\.(?!assert)", code):  # the body of a test method
-        return "import unittest; self = unittest.TestCase()"
     if name == profile.import_name or name in profile.packages:
         return f"import {name}"
     # Many modules are named like variables (`code`, `queue`), so a bare use is not enough.
@@ -71,18 +69,18 @@ def import_for(name: str, code: str, profile: Profile) -> str | None:
 
 
 def with_imports(draft: Draft, profile: Profile) -> Draft:
-    imports = {import_for(name, draft.code, profile) for name in undefined_names(draft.code)}
-    lines = sorted(filter(None, imports), key=lambda line: (line.startswith("from"), line))
-    if not lines:
-        return draft
-    code = _insert(draft.code, _preamble_end(draft.code), lines)
-    return Draft(code, (*draft.edits, *(f"added `{line}`" for line in lines)))
+    known = {
+        text: name for name in undefined_names(draft.code) if (text := import_for(name, draft.code, profile))
+    }
+    texts = sorted(known, key=lambda text: ("\n" in text, text.startswith("from"), text))
+    made = (f"defined `{known[text]}`" if "\n" in text else f"added `{text}`" for text in texts)
+    return Draft(on_top(draft.code, texts), (*draft.edits, *made))
 
 
 def with_arguments(draft: Draft, arguments: list[str]) -> Draft:
     if not arguments or not re.search(r"\bargparse\b|\bsys\.argv\b", draft.code):
         return draft
-    code = _insert(draft.code, _preamble_end(draft.code), ["import sys", f"sys.argv[1:] = {arguments!r}"])
+    code = on_top(draft.code, ["import sys", f"sys.argv[1:] = {arguments!r}"])
     return draft.edited(code, "set the arguments that the report runs it with")
 
 
@@ -97,6 +95,10 @@ def with_seeds(draft: Draft, profile: Profile) -> Draft:
             code = _insert(code, _imports_end(code, function.partition(".")[0]), [seed])
             draft = with_imports(draft.edited(code, f"seeded with `{seed}`"), profile)
     return draft
+
+
+def on_top(code: str, new: Iterable[str]) -> str:
+    return _insert(code, _preamble_end(code), new)
 
 
 def _preamble_end(code: str) -> int:

@@ -28,7 +28,9 @@ _START = re.compile(r"\s*(?:\w+ {2,})?Traceback \(most recent|During handling of
 _FRAME = re.compile(r"\s*File \"?(?P<path>[^\"]{1,400}?)(?:\", line \d+|:\d+), in (?P<function>[\w<>.]+)")
 _ADVICE = re.compile(r"\s*(?:$|from user code|File |Hint:|Set [A-Z_]+=|Traceback|\.\.\.|[$%] |>>>)")
 _CONTROL_LINE = re.compile(rf"\W*(?:{CONTROL}|expected)\b", re.IGNORECASE)
-_WISHED = re.compile(r"(?:should(?! not|n.t)|expect|instead of|rather than|ought)[^.\n]*$", re.IGNORECASE)
+_WISHED = re.compile(
+    r"(?:should(?! not|n.t)|expect|instead of|rather than|ought|d(?:id|oes) not raise)[^.\n]*$", re.IGNORECASE
+)
 _SIGNALS = {
     "SIGSEGV": r"seg(?:mentation)?[ -]?(?:fault|violation)|access violation|code:? (?:139|-11)\b",
     "SIGFPE": r"floating.point.exception|\bFPE\b|code:? (?:136|-8)\b",

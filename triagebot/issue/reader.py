@@ -75,7 +75,7 @@ def _read(report: Report, posts: list[str], profile: Profile) -> Reading:
     version, worked = project_versions([*blocks, Block(title, "prose")], profile)
 
     def symptom(code: str, shown: tuple[Passage, ...]) -> Symptom | None:
-        return symptom_of(account_of(code, shown, passages, headline), profile.import_name)
+        return symptom_of(account_of(code, shown, passages, headline, version), profile.import_name)
 
     if reason := not_a_bug_report(headline, text):
         return Reading((), reason, version, device_of("", headline, text), None)
@@ -95,12 +95,12 @@ def _read(report: Report, posts: list[str], profile: Profile) -> Reading:
             device=device_of(script.draft.code, headline, text),
             dependencies=needs.dependencies(script.draft.code, text, profile),
             env=shell.variables(script.command, profile.reading.variables),
-            # What the report shows of a control is not the bug.
             symptom=symptom(source.draft.code, source.shown),
             edits=script.draft.edits,
         )
         for script in scripts
-        for source in [scripts[0] if script.is_control else script]
+        # A script that the report shows no bug of must show that of the best one, if any.
+        for source in [script if script.has_result or not scripts[0].has_result else scripts[0]]
     ]
     candidates = [_seeded(repro, profile) for repro in repros]
     if candidates[0] != repros[0]:  # a seed may hide a bug that needs luck

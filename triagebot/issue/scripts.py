@@ -32,6 +32,7 @@ class Script:
     shown: tuple[Passage, ...]  # its last block, and what follows that up to the next code
     command: str  # how the reporter ran it
     is_control: bool  # the report does not say that this one has the bug
+    has_result: bool  # the report shows what goes wrong in it
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +81,10 @@ def find_scripts(passages: Sequence[Passage], profile: Profile) -> list[Script]:
     for group in groups:
         last = group[-1]
         command = last.shown[0].command or usual
+        is_control = _is_control(group)
+        has_result = bool(last.outputs) and not is_control
         for draft in _drafts(group, command, profile):
-            found.append((group, Script(draft, last.shown, command, _is_control(group))))
+            found.append((group, Script(draft, last.shown, command, is_control, has_result)))
 
     wholes = [
         group for group, script in found if not script.is_control and not undefined_names(script.draft.code)

@@ -30,6 +30,7 @@ from triagebot.repro import Kind, Symptom
 
 _INTERRUPTED = re.compile(r"^\^C|^KeyboardInterrupt", re.MULTILINE)
 _SENTENCE = re.compile(r" *(?:[A-Za-z']{1,20},? ){2}[A-Za-z]{2}")
+_WARNING = re.compile(r"^(\w+Warning): (.*)", re.MULTILINE)
 _TIMED = re.compile(r"\btime(?:it)?\b|perf_counter|benchmark")
 
 
@@ -97,6 +98,8 @@ def _printed_error(account: Account) -> Raised | None:
     if raised := next(filter(None, map(raised_in, account.outputs)), noted):
         return raised
     for text in account.outputs:
+        if re.search(r"""["']error["']""", account.code) and (warned := _WARNING.search(text)):
+            return Raised(warned[1], first_lines([warned[2]]))  # the script turns warnings into errors
         if message := checks.caught_message(account.code, text):
             return mentioned_in(message) or Raised(None, message)
         if raised := mentioned_in(re.sub(r"(?<=\wError) (?=\w)", ": ", text)):  # print(name, message)
@@ -118,10 +121,12 @@ def _told_error(account: Account) -> Raised | None:
 
 def _bare_message(account: Account) -> str | None:
     labels = checks.labels(account.code)
-    lines = [line for text in account.outputs[:1] for line in text.split("\n")[:100]]
+    lines = [line for text in account.outputs[:1] for line in text.split("\n")]
     lines = [line for line in lines if line and not line.startswith(labels)]
     lines = lines[1:] if lines and len(lines[0].split()) < 3 else lines  # "Original exception:"
-    return first_lines(lines) if lines and _SENTENCE.match(lines[0]) and "Warning" not in lines[0] else None
+    first = lines[0] if lines else ""
+    is_error = _SENTENCE.match(first) and "Warning" not in first and not misses_error(first)
+    return first_lines(lines) if is_error else None
 
 
 def _wrong_result(account: Account) -> Symptom:

@@ -126,7 +126,9 @@ def prints(code: str) -> bool:
 
 
 def asserts(code: str) -> bool:
-    return any(isinstance(node, ast.Assert) or callee(node).startswith("assert") for node in nodes(code))
+    return any(
+        isinstance(node, ast.Assert) or callee(node).startswith(("assert", "raises")) for node in nodes(code)
+    )
 
 
 def strings(node: ast.AST) -> list[str]:

@@ -16,13 +16,15 @@ _VERSION = re.compile(rf"(?<![\d.])(?P<number>{_NUMBER})(?:\+[\w.]+)?{_NOT_A_MEA
 # What stands between a package's name and its version in pip lists, tables and prose.
 _JOINT = r"[`*]{0,2}(?:\.__version__|[ _]version| nightly)?[`*]{0,2}(?: is)?[ :=|@`*'\"(-]{0,40}v?"
 _INTRODUCTION = words(
-    r"(?:^\W*|(?:on|in|since|with|from|to|until|before|after|and|or|what|using|good:?|bad:?) )"
+    r"(?:^\W*|(?:on|in|since|with|from|to|until|before|after|between|and|or|what|using|running"
+    r"|good:?|bad:?) )"
     r"(?:(?:version|release|nightly):? )?[`*]{0,2}v?$"
 )
 _CLAUSE = re.compile(r"[,;\n]|[.!?] | but | while | whereas | and (?=\w+s |now )|\((?=[^()]{0,40}\d\.\d)")
 _WORKED = words(
     r"work(?:s|ed|ing)?\b|ok\b|fine\b|good\b|pass(?:es|ed)?\b|correct|succe|did\b|ran\b|trace(?:d|able)",
     r"previous|used to (?!build)|what \S+ g[ia]ve|fast\b|unaffected|regression from",
+    r"fixed in|\w{1,6}n.t have (?:it|this)",
 )
 _UNRELEASED = words(r"main\b|master\b|nightly|trunk")
 _PYTHON = (
@@ -49,9 +51,15 @@ def project_versions(blocks: Sequence[Block], profile: Profile) -> tuple[str | N
     mentions = [m for block in blocks for m in _mentions(block, named) if _is_plausible(m, profile)]
     is_unreleased = any(_is_environment(block) and _UNRELEASED.search(block.text[:_NEAR]) for block in blocks)
     bad = [m for m in mentions if not m.worked and (m.in_environment or not is_unreleased)]
-    best = max(bad, key=lambda m: (m.in_environment, m.is_named), default=None)
+    best = max(bad, key=_weight, default=None)
     version = best.number if best else None
     return version, next((m.number for m in mentions if m.worked and m.number != version), None)
+
+
+def _weight(mention: _Mention) -> tuple[bool, bool, list[int]]:
+    """Of two versions that prose compares, the bug is in the newer. An environment starts with its own."""
+    release = [] if mention.in_environment else [int(n) for n in re.findall(r"\d+", mention.number)]
+    return mention.in_environment, mention.is_named, release
 
 
 def _is_environment(block: Block) -> bool:

@@ -65,7 +65,9 @@ _DENIED = words(
 )
 _UNMET = words(r"(?:should|expected to|supposed to) \w+|(?:no|not|\w{1,6}n.t) (?:\w+ ){0,3}work.?around")
 _REPRO = words(r"repro|minimal (?!fix)|mre\b|mwe\b|trigger")
-_WORKS = words(r"works|working|succe|fine\b|ok\b|pass(?:es)?\b|correct(?:ly)?\b|controls?\b|as expected")
+_WORKS = words(
+    r"works|working|succe|fine\b|ok\b|pass(?:es)?\b|correct(?:ly)?\b|controls?\b|as expected|is right"
+)
 _WORKAROUND = words(
     r"work.?around|(?:get|got|works?|worked) around|replacement|solution|mitigat|avoid|stopgap|resolves",
     r"(?:suggested|proposed|possible|potential|minimal|to|my) fix|^fix|fix(?: is|:)|fixes (?:it|th)|patch\b",
@@ -79,8 +81,8 @@ _REQUEST = words(r"\[(?:RFC|feature|proposal)|^(?:RFC|proposal|feature) ?:|featu
 _REQUEST_FORM = re.compile(r"^[# ]{0,7}(?:🚀 |The feature, motivation|Feature request$)", re.I | re.M)
 _QUESTION = words(r"\[?question\b|how (?:do|to|can|should)\b|is there an?y? |what is the |can I ")
 _SIDES = words(
-    r"(?P<expected>expect|should|want|ought|correct|works|succe)",
-    r"(?P<actual>actual|observ|but\b|instead|however|wrong|incorrect|get\b|got\b|fail|rais|error|crash)",
+    r"(?P<expected>expect|should|want|ought|correct|works|succe|^before\W*$|previously|used to)",
+    r"(?P<actual>actual|observ|but\b|instead|however|wrong|incorrect|get\b|got\b|fail|rais|error|crash|now\b)",
 )
 
 
@@ -113,8 +115,8 @@ def code_role(block: Block) -> CodeRole | None:
     return None
 
 
-def output_role(block: Block) -> OutputRole | None:
-    """What the reporter calls the output in `block`."""
+def output_role(block: Block, version: str | None = None) -> OutputRole | None:
+    """What the reporter calls the output in `block`, in a report about `version`."""
     if ENVIRONMENT.search(block.heading) or "Collecting environment information" in block.text:
         return "environment"
     if _VARIANT.search(block.lead):
@@ -125,6 +127,9 @@ def output_role(block: Block) -> OutputRole | None:
         # In "it should be 1, but I get", the last cue is the one that introduces the block.
         if cues := list(_SIDES.finditer(without_denials(label))):
             return "expected" if cues[-1]["expected"] else "actual"
+        named = re.findall(r"\d+(?:\.\d+)+", label)
+        if version and named and not any(f"{version}.".startswith(f"{number}.") for number in named):
+            return "control"
     return None
 
 
