@@ -83,6 +83,10 @@ def _read(report: Report, posts: list[str], profile: Profile) -> Reading:
     if not scripts:
         return Reading((), reason, version, device_of("", headline, text), symptom("", ()))
 
+    # A script with no result of its own counts only if it shows that of the best one.
+    sources = [
+        scripts[0] if scripts[0].has_result and not script.has_result else script for script in scripts
+    ]
     repros = [
         Repro(
             script=f"{script.draft.code}\n",
@@ -98,9 +102,7 @@ def _read(report: Report, posts: list[str], profile: Profile) -> Reading:
             symptom=symptom(source.draft.code, source.shown),
             edits=script.draft.edits,
         )
-        for script in scripts
-        # A script that the report shows no bug of must show that of the best one, if any.
-        for source in [script if script.has_result or not scripts[0].has_result else scripts[0]]
+        for script, source in zip(scripts, sources, strict=True)
     ]
     candidates = [_seeded(repro, profile) for repro in repros]
     if candidates[0] != repros[0]:  # a seed may hide a bug that needs luck

@@ -7,6 +7,8 @@ import functools
 import re
 import warnings
 
+from pyflakes import checker, messages
+
 # The longest body that GitHub accepts. The parser's and pyflakes' worst cases stay small below it.
 MAX_CODE_CHARACTERS = 65536
 
@@ -58,8 +60,6 @@ def last_line(node: ast.stmt | ast.expr) -> int:
 @functools.lru_cache(maxsize=64)
 def undefined_names(code: str) -> dict[str, int]:
     """Each name that `code` uses and never binds, with the first line that uses it."""
-    from pyflakes import checker, messages  # slow to import, and reports without code never need it
-
     try:
         found = checker.Checker(tree).messages if (tree := parse(code)) else []
     except RecursionError:
