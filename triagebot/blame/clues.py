@@ -8,18 +8,34 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from triagebot.blame.source import Source
 from triagebot.repro import Repro
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+(?:\d+d?)?")
-_FILLER = {"a", "an", "the", "of", "to", "on", "by", "be", "it", "that", "when", "must", "fix", "bug", "self"}
+_FILLER = {
+    *keyword.kwlist,
+    "self",
+    "an",
+    "the",
+    "of",
+    "to",
+    "on",
+    "by",
+    "be",
+    "it",
+    "that",
+    "when",
+    "fix",
+    "bug",
+}
+_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ings?|ers?|ed|es|e|(?<!s)s)$")
 # How much likelier a function is to hold the bug than any other that the repro runs.
 RAISES = 6.0  # it is the traceback's last frame
 IN_TRACEBACK = 2.0
-NAMED = 3.0  # every word of its name is in the report
 
 
 class Evidence(NamedTuple):
@@ -53,27 +69,37 @@ class Clues:
     def in_traceback(self, file: str, function: str) -> bool:
         return (file, function.rpartition(".")[2]) in self.frames
 
-    def relevance(self, file: str, function: str) -> float:
-        """How closely a function that runs is tied to the report."""
-        owner, _, name = function.rpartition(".")
-        own = words_of(owner if name.startswith("__") else name)
-        weight = 1 + (NAMED - 1) * self._share(own) + self._share(words_of(file.rpartition("/")[2][:-3]))
+    def relevance(self, file: str, function: str, lines: Iterable[str]) -> float:
+        """How closely the changed `lines` of a running function are tied to the report."""
+        named = self._echo(f"{PurePosixPath(file).stem} {function}")
+        weight = (1 + named) ** 2 * (1 + self._echo(" ".join(lines)))
         if self.in_traceback(file, function):
-            weight *= RAISES if (file, name) == self.frames[-1] else IN_TRACEBACK
+            weight *= RAISES if (file, function.rpartition(".")[2]) == self.frames[-1] else IN_TRACEBACK
         return weight
 
-    def _share(self, words: Collection[str]) -> float:
-        return sum(word in self.words for word in words) / max(len(words), 1)
+    def _echo(self, code: str) -> float:
+        return sum(self._telling.get(word, 1) for word in self.words.intersection(words_of(code)))
+
+    @cached_property
+    def _telling(self) -> dict[str, float]:
+        """How well each of the report's words singles out a part of the running code."""
+        functions = [
+            self.words.intersection(words_of(" ".join([name, function, *lines])))
+            for name in self.after.footprint.lines
+            for function, lines in self.after.module(name).running.items()
+        ]
+        return rarity(functions)
 
 
 def words_of(text: str) -> list[str]:
-    """The words of prose or code, with `snake_case` and `CamelCase` split and plurals dropped."""
-    words = (word.lower() for word in _WORD.findall(text))
-    return [
-        re.sub(r"(?<=\w\w[^s])s$", "", word)
-        for word in words
-        if len(word) > 1 and word not in _FILLER and not keyword.iskeyword(word)
-    ]
+    """The words of prose or code, with `snake_case` and `CamelCase` split and endings dropped."""
+    return list(filter(None, map(_stem, _WORD.findall(text))))
+
+
+@lru_cache(maxsize=1 << 14)
+def _stem(word: str) -> str:
+    word = word.lower()
+    return _ENDING.sub("", word) if len(word) > 1 and word not in _FILLER else ""
 
 
 def rarity(groups: Collection[Iterable[str]]) -> dict[str, float]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from triagebot.blame.clues import Clues, Evidence
 from triagebot.blame.commit import Commit
@@ -16,13 +16,26 @@ from triagebot.blame.source import Module
 
 _NAME = re.compile(r"[A-Za-z_]\w{3,}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w{3,}) *(?::[^=]+)?=")
-# Beside one changed line that runs: a change elsewhere in a function that runs, and a changed constant.
+# Beside changed lines that run: a change elsewhere in a function that runs, and a changed constant.
 NEARBY = 0.2
 CONSTANT = 0.5
-# A function that runs on one side only is more often an effect of the change than its cause.
-ONE_SIDED = 0.5
+# Taking away lines that ran changes behaviour more surely than adding some, which often serve a new option.
+REMOVES = 2.0
+# A function that only the earlier build runs was mostly replaced wholesale, by a change to its callers.
+GONE = 0.25
+# The commits that change one function share its weight, by this power of their number.
+CHURN = 0.5
 # How many changed functions are worth a maintainer's look.
 MAX_FUNCTIONS = 5
+
+
+class _Line(NamedTuple):
+    """A line that a commit adds to a running function, or removes from one."""
+
+    sign: str
+    text: str
+    function: str
+    ran: bool
 
 
 def line_evidence(
@@ -47,18 +60,19 @@ def line_evidence(
     evidence = defaultdict(list)
     for name, hunks in by_file.items():
         old, new = clues.before.module(name), clues.after.module(name)
-        touched: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        touched: dict[str, dict[str, list[_Line]]] = defaultdict(lambda: defaultdict(list))
         for sha, hunk in hunks:
-            for sign, module, other in (("-", old, new), ("+", new, old)):
-                for function, ran in _changed_lines(hunk, sign, module, other):
-                    touched[sha, function][sign] += ran
+            for line in (*_changed_lines(hunk, "-", old, new), *_changed_lines(hunk, "+", new, old)):
+                touched[line.function][sha].append(line)
             for constant in _constants(hunk, old, new) & used:
-                evidence[sha].append(
-                    Evidence(CONSTANT, f"changes `{name}:{constant}`, a name that the repro's code uses")
-                )
-        for (sha, function), counts in touched.items():
-            weight = _weight(counts.total(), name, function, old, new, clues)
-            evidence[sha].append(Evidence(weight, _reason(max(counts.values()), name, function, clues)))
+                reason = f"changes `{name}:{constant}`, a name that the running code uses"
+                evidence[sha].append(Evidence(CONSTANT * clues.relevance(name, constant, ()), reason))
+        for function, by_commit in touched.items():
+            for sha, lines in by_commit.items():
+                weight = _weight([line.text for line in lines if line.ran], name, function, new, clues)
+                weight *= REMOVES if any(line.ran and line.sign == "-" for line in lines) else 1
+                reason = _reason(lines, name, function, clues)
+                evidence[sha].append(Evidence(weight / len(by_commit) ** CHURN, reason))
     return evidence
 
 
@@ -73,12 +87,12 @@ def changed_functions(clues: Clues) -> tuple[str, ...]:
             edited = old.bodies.get(function, set()) ^ new.bodies.get(function, set())
             ran = edited & {*old.running.get(function, ()), *new.running.get(function, ())}
             if any(map(_is_code, edited)):
-                weights[f"{name}:{function}"] = _weight(len(ran), name, function, old, new, clues)
+                weights[f"{name}:{function}"] = _weight(ran, name, function, new, clues)
     return tuple(sorted(weights, key=lambda function: -weights[function])[:MAX_FUNCTIONS])
 
 
-def _changed_lines(hunk: Hunk, sign: str, module: Module, other: Module) -> Iterator[tuple[str, bool]]:
-    """For each line that a hunk adds or removes in a running function: the function, and whether it runs."""
+def _changed_lines(hunk: Hunk, sign: str, module: Module, other: Module) -> Iterator[_Line]:
+    """One side of a hunk, found in the `module` of that side. A line that only moved is no change."""
     side = [line for line in hunk.lines if line[0] in (" ", sign)]
     texts = [line[1:].strip() for line in side]
     moved = {line[1:].strip() for line in hunk.lines if line[0] not in (" ", sign)}
@@ -87,7 +101,7 @@ def _changed_lines(hunk: Hunk, sign: str, module: Module, other: Module) -> Iter
             function = module.owners[number]
             if function in module.running:
                 same = text in moved and text in other.running.get(function, ())
-                yield function, number in module.ran and not same
+                yield _Line(sign, text, function, number in module.ran and not same)
 
 
 def _constants(hunk: Hunk, old: Module, new: Module) -> set[str]:
@@ -105,13 +119,16 @@ def _is_code(line: str) -> bool:
     return not line.startswith("#") and any(character.isalnum() for character in line)
 
 
-def _weight(ran: int, name: str, function: str, old: Module, new: Module, clues: Clues) -> float:
-    size = 1 + math.log(ran) / 2 if ran else NEARBY
-    both = function in old.running and function in new.running
-    return size * clues.relevance(name, function) * (1 if both else ONE_SIDED)
+def _weight(ran: Collection[str], name: str, function: str, new: Module, clues: Clues) -> float:
+    return (
+        clues.relevance(name, function, ran)
+        * (1 if ran else NEARBY)
+        * (1 if function in new.running else GONE)
+    )
 
 
-def _reason(ran: int, name: str, function: str, clues: Clues) -> str:
+def _reason(lines: Sequence[_Line], name: str, function: str, clues: Clues) -> str:
+    ran = max(Counter(line.sign for line in lines if line.ran).values(), default=0)
     where = f"`{name}:{function}`" + (" (in the traceback)" if clues.in_traceback(name, function) else "")
     if not ran:
         return f"changes {where}, which the repro calls"

@@ -14,7 +14,7 @@ from triagebot.blame.native import native_evidence
 
 MAX_REASONS = 3
 # Each further piece of evidence counts this much less, so that a sweep cannot win by its size.
-DECAY = 0.5
+DECAY = 0.25
 # A commit's weight falls with this power of the number of files that it changes.
 SPREAD = 0.25
 # A repro that runs this many Python files is as likely to meet a Python bug as a native one.

@@ -13,7 +13,7 @@ from triagebot.finding import Suspect
 
 MAX_SUSPECTS = 5
 # A lead with less than this share of the best one's score is noise beside it.
-WEAKEST = 0.15
+WEAKEST = 0.1
 # Enough to route an issue by; a sweep's thousands of paths would only swell the finding.
 MAX_PATHS = 100
 
