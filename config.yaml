@@ -41,6 +41,9 @@ packages:
   torchvision: torchvision
   torchaudio: torchaudio
   triton: triton
+  functorch: torch # ships inside torch
+  torch.onnx: onnxscript # a dotted key is a part of torch that needs another package
+  torch.testing._internal: expecttest
 companions: [torchvision, torchaudio]
 
 # Needed by torch, which does not always say so.
@@ -67,11 +70,33 @@ reading:
     make_fx: from torch.fx.experimental.proxy_tensor import make_fx
     export: from torch.export import export
     Dim: from torch.export import Dim
+    Dataset: from torch.utils.data import Dataset
+    TensorDataset: from torch.utils.data import TensorDataset
+    Parameter: from torch.nn import Parameter
+    checkpoint: from torch.utils.checkpoint import checkpoint
+    vmap: from torch.func import vmap
+    flex_attention: from torch.nn.attention.flex_attention import flex_attention
+    ShapeEnv: from torch.fx.experimental.symbolic_shapes import ShapeEnv
+    CompileCounter: from torch._dynamo.testing import CompileCounter
+    fresh_inductor_cache: from torch._inductor.utils import fresh_inductor_cache
+    parametrize: from torch.testing._internal.common_utils import parametrize
+    pytree: import torch.utils._pytree as pytree
+    # Tests pasted from PyTorch's suite compare tensors with assertEqual.
+    TestCase: |
+      import unittest
+      import torch
+
+      class TestCase(unittest.TestCase):
+          def assertEqual(self, first, second, msg=None, atol=None, rtol=None):
+              try:
+                  torch.testing.assert_close(first, second, atol=atol, rtol=rtol, check_dtype=False)
+              except TypeError:
+                  super().assertEqual(first, second, msg)
   seeds:
-    '\btorch\.(rand|normal|bernoulli|multinomial|poisson|distributions)|\bnn\.|\.(uniform|normal|random)_\(': torch.manual_seed(0)
+    '\btorch\.(rand|normal|bernoulli|multinomial|poisson|distributions)|\bnn\.([A-Z]|init)|dropout|shuffle=True|make_tensor|\.(uniform|normal|random|bernoulli|exponential|r?sample)_?\(': torch.manual_seed(0)
     '\bnp\.random\.': np.random.seed(0)
     '\bnumpy\.random\.': numpy.random.seed(0)
-  variables: ^(TORCH|PYTORCH|TRITON|ATEN|ONEDNN|DNNL|MKL|OMP|CUDA|CUBLAS|NCCL|AOT)\w*$
+  variables: ^(?!\w+_VISIBLE_DEVICES$)(TORCH|PYTORCH|TRITON|ATEN|ONEDNN|DNNL|MKL|OMP|CUDA|CUBLAS|NCCL|AOT)\w*$
 
 judging:
   lacking:

@@ -59,8 +59,7 @@ def test_find_tries_an_unlisted_nightly(world, pytorch):
 def test_unlisted_days_are_found_across_a_base_bump(world, pytorch):
     catalog = world.catalog(pytorch[1])
     found = catalog.nightlies_between(catalog.find("2.9"), catalog.find("2.10"))
-    assert versions(found) == [*(f"2.10.0.dev202512{day:02}" for day in (8, 9, 11)), "2.11.0.dev20251212"]
-    assert catalog.position(found[-2]) < catalog.position(catalog.find("2.10")) < catalog.position(found[-1])
+    assert versions(found) == [f"2.10.0.dev202512{day:02}" for day in (8, 9, 11)]
 
 
 def test_the_best_variant_of_each_version(world, pytorch):
@@ -97,7 +96,7 @@ def test_an_index_of_its_own_keeps_the_users_out(world):
     world.publish("demo", "1.0", to=index)
     catalog = world.catalog({"releases": {"index": index.url()}})
     assert catalog.near(None, None) == [catalog.find("1.0")]
-    assert catalog.nightlies_between(catalog.find("1.0"), None) == ()
+    assert catalog.nightlies_between(catalog.find("1.0"), catalog.find("1.0")) == ()
     assert world.pypi.requests == []
 
 

@@ -59,11 +59,10 @@ def test_a_release_sits_at_the_base_bump(torch):
     assert order[at - 1 : at + 3] == ["2.9.0.dev20250909", "2.9.0", "2.9.1", "2.10.0.dev20250910"]
 
 
-def test_nightlies_between_releases_span_both_bumps(torch):
+def test_nightlies_between_releases_go_from_bump_to_bump(torch):
     timeline, releases = torch
     found = timeline.between(releases["2.9.1"], releases["2.10.0"])
-    assert ends(found) == ("2.9.0.dev20250906", "2.11.0.dev20251215")
-    assert timeline.between(releases["2.10.0"], None)[-1] == BUMPED[-1]
+    assert ends(found) == ("2.10.0.dev20250910", "2.10.0.dev20251214")
 
 
 def test_no_nightlies_between_patches_or_releases_older_than_all(torch):
@@ -80,7 +79,7 @@ def test_a_base_that_lags_the_release_gives_way_to_dates():
     nightlies = daily("3.5.0", "2024-08-12", "2024-10-02") + daily("3.6.0", "2024-10-03", "2024-11-25")
     before, after = build("3.5.0", date="2024-08-12"), build("3.6.0", date="2024-10-03")
     timeline = Timeline([before, after], nightlies)
-    assert ends(timeline.between(before, after)) == ("3.5.0.dev20240812", "3.6.0.dev20241006")
+    assert ends(timeline.between(before, after)) == ("3.5.0.dev20240813", "3.6.0.dev20241003")
 
 
 def test_patches_with_nightlies_of_their_own_came_from_main():
@@ -101,7 +100,7 @@ def test_numbered_nightlies_need_no_dates():
     timeline = Timeline(releases, nightlies)
     builds = [*releases, *nightlies]
     assert sorted(builds, key=timeline.position) == sorted(builds, key=lambda each: each.number)
-    assert ends(timeline.between(*releases)) == ("1.1.dev1", "1.2.dev1")
+    assert ends(timeline.between(*releases)) == ("1.1.dev1", "1.1.dev10")
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_nothing_outside_both_bounds_is_run(demo):
 
 def test_good_after_bad_looks_for_the_fix(demo):
     demo.releases("bbbgg")
-    finding = demo.bisect(good="1.4", bad="1.0")
+    finding = demo.bisect(good="1.4", bad="1.1")
     assert (ends(finding), finding.regression) == ([None, ("1.2", "1.3")], None)
 
 

@@ -23,6 +23,10 @@ UNITTEST = (
 )
 RAISES = "raise ValueError('size 3 of /a/b/c is too large')"
 SEGFAULT = "os.kill(os.getpid(), 11)"
+IN_A_NATIVE_THREAD = (
+    "import ctypes, time\nlibc = ctypes.CDLL(None)\n"
+    "libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.abort, None)\ntime.sleep(9)"
+)
 
 
 def build(f, setup="pass"):
@@ -80,6 +84,7 @@ WRAPPED = "raise RuntimeError('backend raised:') from ValueError('size 9 of /q/r
         (CALL, CRASH, SEGFAULT, build("raise RuntimeError('x INTERNAL ASSERT FAILED')"), "bad"),
         (CALL, CRASH, SEGFAULT, build(RAISES), "good"),
         (CALL, CRASH, SEGFAULT, build(None), "other"),
+        (CALL, CRASH, IN_A_NATIVE_THREAD, build(RAISES), "good"),
         (CALL, CRASH, SEGFAULT, build("pass", setup=SEGFAULT), "other"),
         (CALL, CRASH, SEGFAULT, build("os.kill(os.getpid(), 9)"), "other"),
         (CALL, CRASH, SEGFAULT, build("raise MemoryError"), "other"),

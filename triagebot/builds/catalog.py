@@ -74,9 +74,9 @@ class Catalog:
         """A sort key for both channels. Compare fresh ones: finding unlisted nightlies refines them."""
         return self._timeline.position(build)
 
-    def nightlies_between(self, before: Build, after: Build | None) -> tuple[Build, ...]:
-        """Those between the two branch points, with a margin on each side where a point is not exact."""
-        start, end = self._timeline.span(before, after)
+    def nightlies_between(self, before: Build, after: Build) -> tuple[Build, ...]:
+        """Those between the two branch points, with any that are no longer listed."""
+        start, end = self._timeline.unlisted_span(before, after)
         if days := {day for day in self._unlisted_days() if start <= day <= end} - self._days_tried:
             self._days_tried |= days
             self._discover([unlisted.guesses(day, self.nightlies[0]) for day in days])

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from packaging.version import Version
 
@@ -18,8 +18,6 @@ Channel = Literal["release", "nightly"]
 
 DAWN = datetime(1970, 1, 1, tzinfo=timezone.utc)
 DUSK = datetime(9000, 1, 1, tzinfo=timezone.utc)
-SLACK = timedelta(days=3)  # a base bump follows the branch cut by a few days
-LEAD = timedelta(days=45)  # PyTorch cuts a branch up to six weeks before the release
 NEARBY = timedelta(days=14)  # a nightly further from a report says no more than a release does
 
 _DEV_DATE = re.compile(r".*\.dev(20\d\d)(\d\d)(\d\d)(\d\d)?\d*")
@@ -56,14 +54,6 @@ def base(version: Version) -> Version:
     return Version(version.base_version)
 
 
-class Cut(NamedTuple):
-    """When a build's code left the main line."""
-
-    earliest: datetime
-    likely: datetime
-    latest: datetime
-
-
 class Timeline:
     def __init__(self, releases: Iterable[Build], nightlies: Iterable[Build]) -> None:
         self.releases = tuple(sorted(releases, key=lambda build: build.number))
@@ -76,36 +66,33 @@ class Timeline:
         self._bases = [(base(b.number), self._moments[b]) for b in self.nightlies if b.number.is_devrelease]
 
     def position(self, build: Build) -> tuple[datetime, Version]:
-        return self._cut(build).likely if self.nightlies else DAWN, build.number
+        return self._cut(build) if self.nightlies else DAWN, build.number
 
-    def between(self, before: Build, after: Build | None) -> tuple[Build, ...]:
-        """The nightlies that may lie between two builds: too many rather than too few."""
-        start, end = self.span(before, after)
-        return tuple(
-            b for b in self.nightlies if start <= self._moments[b] <= end and b not in (before, after)
+    def between(self, before: Build, after: Build) -> tuple[Build, ...]:
+        start, end = self.position(before), self.position(after)
+        return tuple(build for build in self.nightlies if start < self.position(build) < end)
+
+    def unlisted_span(self, before: Build, after: Build) -> tuple[datetime, datetime]:
+        """When nightlies between two builds may be from, if they are older than all that are known."""
+        on_one_branch = before.channel == after.channel == "release" and self._head(before) == self._head(
+            after
         )
-
-    def span(self, before: Build, after: Build | None) -> tuple[datetime, datetime]:
-        """The stretch of the main line between two builds. Patches on one branch have none."""
-        if after and before.channel == after.channel == "release" and self._head(before) == self._head(after):
+        if on_one_branch or not self.nightlies or self.position(before) >= self.position(self.nightlies[0]):
             return DUSK, DAWN
-        return self._cut(before).earliest, self._cut(after).latest if after else DUSK
+        return self._cut(before) if before.channel == "nightly" else DAWN, self._cut(after)
 
-    def _cut(self, build: Build) -> Cut:
+    def _cut(self, build: Build) -> datetime:
+        """When a build's code left the main line."""
         if build.channel == "nightly":
-            moment = self._moments.get(build) or date_in(build.version) or build.date or DAWN
-            return Cut(moment, moment, moment)
+            return self._moments.get(build) or date_in(build.version) or build.date or DAWN
         head = self._head(build)
         released = head.date if self._has_dates else None
         last_old = max((moment for number, moment in self._bases if number <= head.number), default=None)
         first_new = min((moment for number, moment in self._bases if number > head.number), default=None)
         # Some projects bump the base only long after the release. Then it says nothing about the cut.
         if last_old and not (released and released < last_old):
-            return Cut(last_old - SLACK, last_old, first_new or (released + SLACK if released else DUSK))
-        limit = first_new - timedelta(seconds=1) if first_new else DUSK
-        if released:
-            return Cut(min(released, limit) - LEAD, min(released, limit), min(released + SLACK, limit))
-        return Cut(DAWN, limit if first_new else DAWN, limit)
+            return last_old
+        return min(filter(None, [released, first_new and first_new - timedelta(seconds=1)]), default=DAWN)
 
     def _head(self, release: Build) -> Build:
         """The release that opened this one's branch. A patch that had nightlies was cut from main itself."""

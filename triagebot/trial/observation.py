@@ -106,7 +106,8 @@ def from_reply(script: str, reply: dict[str, Any], allowed_seconds: float) -> Ob
     lines = defaultdict(set)
     for event in events["line"]:
         lines[str(event["line"][0])].add(int(event["line"][1]))
-    places = _STACK_LINE.findall(reply["stack"])[::-1]
+    main_thread = reply["stack"].rpartition("(most recent call first):")[2]  # it is listed last
+    places = _STACK_LINE.findall(main_thread)[::-1]
     return Observation(
         stdout=str(reply["stdout"]),
         stderr=str(reply["stderr"]),

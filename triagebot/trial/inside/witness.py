@@ -109,7 +109,8 @@ def run(script: Path, request: dict[str, Any], events: IO[bytes], stack: IO[byte
     def log(**event: object) -> None:
         events.write(json.dumps(event).encode() + b"\n")
 
-    faulthandler.enable(stack, all_threads=False)
+    # All threads, since the one that crashes may be a native worker with no Python stack.
+    faulthandler.enable(stack, all_threads=True)
     faulthandler.register(WHERE_ARE_YOU, stack, all_threads=False)
     reseed()
     main = sys.modules["__main__"] = types.ModuleType("__main__")
