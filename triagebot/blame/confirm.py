@@ -42,11 +42,9 @@ def confirm(span: Span, leads: Sequence[Lead], before: Wheel, after: Wheel, run:
         if not run(wheel, wheel.edits_to(other.sha)):  # no evidence either way
             continue
         ends = _sides(run, wheel, before.sha, after.sha)
-        if (
-            ends == (own, own) and before.rewritten != after.rewritten
-        ):  # git lacks a change that one build has
-            return Confirmation([])
         if ends == (own, own):
+            if before.rewritten != after.rewritten:  # one build has a change that git lacks
+                return Confirmation([])
             return Confirmation([lead for lead in leads if _is_native(lead.commit, wheel)], native=True)
         if ends == FLIPS:
             leads = _bisect(span, leads, wheel, run)

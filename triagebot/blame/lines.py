@@ -120,11 +120,8 @@ def _is_code(line: str) -> bool:
 
 
 def _weight(ran: Collection[str], name: str, function: str, new: Module, clues: Clues) -> float:
-    return (
-        clues.relevance(name, function, ran)
-        * (1 if ran else NEARBY)
-        * (1 if function in new.running else GONE)
-    )
+    weight = clues.relevance(name, function, ran) * (1 if ran else NEARBY)
+    return weight if function in new.running else weight * GONE
 
 
 def _reason(lines: Sequence[_Line], name: str, function: str, clues: Clues) -> str:

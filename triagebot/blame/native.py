@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from triagebot.blame.clues import Clues, Evidence, rarity, words_of
@@ -12,16 +12,12 @@ from triagebot.blame.commit import Commit
 from triagebot.blame.history import History, Hunk
 from triagebot.blame.layout import Layout
 
-_DEVICE = re.compile(r"cuda|cudnn|\.cuh?$|\bmps|\.mm$|\.metal$|xpu|vulkan|rocm|\bhip\b|\bcpu\b|mkl", re.I)
-_DEVICE_OF = {
-    "cudnn": "cuda",
-    ".cu": "cuda",
-    ".cuh": "cuda",
-    "rocm": "cuda",
-    "hip": "cuda",
-    "mkl": "cpu",
-    ".mm": "mps",
-    ".metal": "mps",
+_DEVICES = {
+    "cpu": re.compile(r"\bcpu\b|mkl", re.I),
+    "cuda": re.compile(r"cuda|cudnn|\.cuh?$|rocm|\bhip\b", re.I),
+    "mps": re.compile(r"\bmps|\.mm$|\.metal$", re.I),
+    "xpu": re.compile("xpu", re.I),
+    "vulkan": re.compile("vulkan", re.I),
 }
 # Most changed files whose diffs are read, since a partial clone must download each one.
 MAX_DIFFS = 2000
@@ -32,11 +28,6 @@ DEFINES = 2.0
 MENTIONS = 0.7
 SAME_DEVICE = 2.0
 OTHER_DEVICE = 0.2
-# The longest operator names, such as scaled_dot_product_flash_attention, in words.
-MAX_NAME_WORDS = 6
-
-Terms = Mapping[tuple[str, ...], Evidence]
-Mentions = dict[tuple[str, ...], Evidence]
 
 
 def native_evidence(
@@ -46,27 +37,24 @@ def native_evidence(
     terms, device = _terms(clues, layout.package), clues.repro.device
     paths = {c.sha: found for c in commits if (found := [x.path for x in c.changes if layout.is_native(x)])}
     native = [commit for commit in commits if commit.sha in paths]
-    mentions: dict[str, Mentions] = defaultdict(dict)
+    mentions: dict[str, dict[str, Evidence]] = defaultdict(dict)
+
+    fit = {path: _fit(path, device) for found in paths.values() for path in found}
+    best_fit = {sha: max(map(fit.__getitem__, found)) for sha, found in paths.items()}
 
     def note(sha: str, text: str, weight: float, reason: str) -> None:
-        for term in _named(text, terms):
+        phrase = _phrase(text)
+        for term in filter(phrase.__contains__, terms):
             found = Evidence(weight * terms[term].weight, f"{reason} {terms[term].reason}")
             mentions[sha][term] = max(found, mentions[sha].get(term, found))
 
     for commit in native:
-        fit = max(_fit(path, device) for path in paths[commit.sha])
-        note(commit.sha, commit.title, fit, "changes native code, and its title names")
+        note(commit.sha, commit.title, best_fit[commit.sha], "changes native code, and its title names")
         for path in paths[commit.sha]:
-            note(
-                commit.sha,
-                PurePosixPath(path).stem,
-                DEFINES * _fit(path, device),
-                f"changes `{path}`, named for",
-            )
+            note(commit.sha, PurePosixPath(path).stem, DEFINES * fit[path], f"changes `{path}`, named for")
 
-    native.sort(
-        key=lambda c: (not mentions[c.sha], -max(_fit(p, device) for p in paths[c.sha]), len(paths[c.sha]))
-    )
+    # Diffs are read for the most promising commits first, and for small ones before sweeps.
+    native.sort(key=lambda c: (not mentions[c.sha], -best_fit[c.sha], len(paths[c.sha])))
     chosen, room = [], MAX_DIFFS
     for commit in native:
         if len(paths[commit.sha]) <= room:
@@ -74,35 +62,33 @@ def native_evidence(
             room -= len(paths[commit.sha])
     for sha, path, hunk in history.hunks(chosen, {path for commit in chosen for path in paths[commit.sha]}):
         if function := _function(hunk):
-            note(sha, function, DEFINES * _fit(path, device), f"changes `{path}:{function}`, named for")
+            note(sha, function, DEFINES * fit[path], f"changes `{path}:{function}`, named for")
         edits = " ".join(line for line in hunk.lines if line[0] != " ")
-        note(sha, edits, MENTIONS * _fit(path, device), f"changes lines of `{path}` that mention")
+        note(sha, edits, MENTIONS * fit[path], f"changes lines of `{path}` that mention")
 
-    rare = rarity([[" ".join(term) for term in mentions[commit.sha]] for commit in native])
+    rare = rarity([mentions[commit.sha] for commit in native])
     return {
-        sha: [Evidence(weight * rare[" ".join(term)], reason) for term, (weight, reason) in found.items()]
+        sha: [Evidence(weight * rare[term], reason) for term, (weight, reason) in found.items()]
         for sha, found in mentions.items()
         if found
     }
 
 
-def _terms(clues: Clues, package: str) -> Terms:
-    """The operators that the repro dispatches or calls, by their words."""
+def _terms(clues: Clues, package: str) -> dict[str, Evidence]:
+    """The operators that the repro dispatches or calls, by their phrase."""
     ops = {*clues.before.footprint.ops, *clues.after.footprint.ops}
     calls = set(re.findall(r"(\w+)\(", clues.repro.script)) - {"print", "range", "len", package}
-    called = {tuple(words_of(name)): name for name in sorted(calls)}
-    terms = {words: Evidence(1, f"`{name}`, which the repro calls") for words, name in called.items()}
+    called = {_phrase(name): Evidence(1, f"`{name}`, which the repro calls") for name in sorted(calls)}
+    terms = dict(called)
     for op in sorted(ops):
-        words = tuple(words_of(op))
-        weight = CALLED_AND_DISPATCHED if words in called else 1
-        terms[words] = Evidence(weight, f"`{op}`, an operator that the repro runs")
-    return terms
+        weight = CALLED_AND_DISPATCHED if _phrase(op) in called else 1
+        terms[_phrase(op)] = Evidence(weight, f"`{op}`, an operator that the repro runs")
+    return {term: evidence for term, evidence in terms.items() if term.strip()}
 
 
-def _named(text: str, terms: Terms) -> list[tuple[str, ...]]:
-    words = words_of(text)
-    runs = {tuple(words[i : i + n + 1]) for i in range(len(words)) for n in range(MAX_NAME_WORDS)}
-    return sorted(runs & terms.keys())
+def _phrase(text: str) -> str:
+    """Words between spaces, so that `max_pool` is found in `MaxPoolKernel` but `max` is not in `softmax`."""
+    return f" {' '.join(words_of(text))} "
 
 
 def _function(hunk: Hunk) -> str | None:
@@ -115,7 +101,7 @@ def _function(hunk: Hunk) -> str | None:
 
 def _fit(path: str, device: str) -> float:
     """How well a file suits the repro's device. Most files serve every device."""
-    devices = {_DEVICE_OF.get(mark.lower(), mark.lower()) for mark in _DEVICE.findall(path)}
+    devices = {name for name, pattern in _DEVICES.items() if pattern.search(path)}
     if not devices:
         return 1
     if device not in devices:
