@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from tests.support.demo import CHECK
 from tests.support.findings import REPRO, SAMPLES
 from tests.support.github import BOT, connected
 from tests.support.nightly_project import PROFILE, report
@@ -184,3 +185,15 @@ def test_text_and_state_fit_the_limit_together(github, size):
     publish(replace(FINDING, repro=replace(REPRO, script=script)), "1", OPTIONS)
     [body] = github.said(1)
     assert len(body) <= 65_536 and decode(body)
+
+
+def test_a_saved_finding_is_published_with_no_flags_and_a_second_triage_changes_nothing(github, demo):
+    demo.releases("gb")
+    github.edit(1, body=f"```python\n{CHECK}```\ndemo version: 1.1")
+    triaged = demo.cli("triage", "acme/demo#1", "--json")
+    assert triaged.returncode == 0, triaged.stderr
+    saved = demo.file(triaged.stdout, "finding.json")
+    assert github.writes == []
+    published = demo.cli("publish", saved)
+    assert published.stdout == "acme/demo#1: posted a comment\n", published.stderr
+    assert "up to date" in demo.cli("triage", "1", "--post").stderr

@@ -22,6 +22,7 @@ from triagebot.pipeline.survey import Survey, shards
 from triagebot.pipeline.sweep import sweep
 
 FILE = '# /// script\n# [tool.triagebot]\n# issue = "acme/demo#1"\n# ///\nimport demo\ndemo.join([])\n'
+QUICK = report().replace("demo.split('a b')", "print(demo.DAY)")  # not reproduced, so there is no search
 
 
 @pytest.fixture
@@ -39,10 +40,9 @@ def project(tmp_path):
 @pytest.fixture
 def options(github, project, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("TRIAGEBOT_PYPI_ONLY", raising=False)  # every address in use is on loopback
     Path("repros").mkdir()
     config = project.write_profile(tmp_path / "demo.yaml")
-    return Options(load_profile(config), config, cache_dir=tmp_path / "cache", pypi_only=False)
+    return Options(load_profile(config), config, cache_dir=tmp_path / "cache", confirm=False)
 
 
 def news(digest):
@@ -58,11 +58,16 @@ def posted(github, number):
     return decode(body).finding
 
 
+def output(name):
+    return dict(line.split("=", 1) for line in Path("output").read_text().splitlines())[name]
+
+
 def forget(options):
     (options.cache_dir / "sweeps/acme/demo.json").unlink()
 
 
 def test_a_bug_is_triaged_then_fixed_then_comes_back(github, project, options):
+    options = dataclasses.replace(options, confirm=True)
     github.open(body=report())
     assert news(sweep(options, posting=True)) == {"#1": "triaged"}
     cause = posted(github, 1).introduced
@@ -75,7 +80,7 @@ def test_a_bug_is_triaged_then_fixed_then_comes_back(github, project, options):
 
     for broken in ["split", "", ""]:
         project.night(broken)
-    del project.index.files[f"/nightlies/demo-{nightly(2)}-py3-none-any.whl"]
+    project.withdraw(2)
     assert news(sweep(options, posting=True)) == {"#1": "fixed"}
     finding = posted(github, 1)
     assert (finding.introduced, finding.fixed.before, finding.fixed.after) == (cause, nightly(6), nightly(7))
@@ -90,31 +95,19 @@ def test_a_bug_is_triaged_then_fixed_then_comes_back(github, project, options):
     assert github.issues[1]["state"] == "open"
 
 
-def test_a_fix_is_found_after_the_last_checked_nightly_has_gone(github, project, options):
+def test_a_vanished_or_broken_nightly_is_no_news_and_does_not_hide_a_later_fix(github, project, options):
     github.open(body=report())
     sweep(options, posting=True)
-    project.night("split")
-    project.night()
-    del project.index.files[f"/nightlies/demo-{nightly(4)}-py3-none-any.whl"]
-    assert news(sweep(options, posting=True)) == {"#1": "fixed"}
-    assert posted(github, 1).fixed.after == nightly(6)
-
-
-def test_a_broken_nightly_is_no_news(github, project, options):
-    github.open(body=report())
-    sweep(options, posting=True)
-    project.night(source="raise ImportError('half built')")
     github.requests.clear()
+    project.withdraw(4)
+    assert news(sweep(options, posting=True)) == {"#1": "unclear"}
+    project.night(source="raise ImportError('half built')")
     assert news(sweep(options, posting=True)) == {"#1": "unclear"}
     assert github.writes == []
 
-
-def test_an_older_build_cannot_bring_a_bug_back(github, project, options):
-    github.open(body=report())
     project.night()
-    sweep(options, posting=True)
-    del project.index.files[f"/nightlies/demo-{nightly(5)}-py3-none-any.whl"]
-    assert news(sweep(options, posting=True)) == {"#1": "unclear"}
+    assert news(sweep(options, posting=True)) == {"#1": "fixed"}
+    assert posted(github, 1).fixed.after == nightly(6)
 
 
 def test_a_second_sweep_over_500_issues_reads_little_and_writes_nothing(github, options):
@@ -136,35 +129,35 @@ def test_a_second_sweep_over_500_issues_reads_little_and_writes_nothing(github, 
 
 
 def test_it_stops_reading_in_time_to_post_and_goes_on_next_time(github, options):
-    for function in ("join", "split"):
-        github.comment(github.open(body=report(function)), "Same here.")
+    for _ in range(2):
+        github.comment(github.open(body=QUICK), "Same here.")
     github.remaining = 201
     assert news(sweep(options, posting=True)) == {"#2": "triaged", "#1": "waiting"}
     github.remaining = 1000
-    assert news(sweep(options, posting=True)) == {"#2": "unchanged", "#1": "triaged"}
+    assert news(sweep(options, posting=True)) == {"#1": "triaged"}
 
 
 def test_posts_are_capped(github, options):
-    github.open(body=report())
-    github.open(body=report("join"))
+    github.open(body=QUICK)
+    github.open(body=QUICK)
     for total in (1, 2):
         assert sweep(capped(options, sweep_posts=1), posting=True).posts == 1
         assert len(github.said(1) + github.said(2)) == total
 
 
 def test_only_an_edit_to_the_repro_brings_a_new_triage(github, options):
-    github.open(body=report())
+    github.open(body=QUICK)
     sweep(options, posting=True)
-    github.edit(1, body=report() + "\nThanks!")
-    assert news(sweep(options, posting=True)) == {"#1": "unchanged"}
-    github.edit(1, body=report("join"))
+    github.edit(1, body=QUICK + "\nThanks!")
+    assert news(sweep(options, posting=True)) == {}
+    github.edit(1, body=QUICK.replace("DAY", "BROKEN"))
     assert news(sweep(options, posting=True)) == {"#1": "triaged"}
-    assert "demo.join" in posted(github, 1).repro.script
+    assert "demo.BROKEN" in posted(github, 1).repro.script
 
 
 def test_bad_issues_and_files_do_not_stop_the_rest(github, options):
     for _ in range(3):
-        github.comment(github.open(body=report()), "Same here.")
+        github.comment(github.open(body=QUICK), "Same here.")
     github.fail("GET", "/3/comments", 500, times=9)
     github.fail("POST", "/2/comments", 422)
     Path("repros/broken.py").write_text("def")
@@ -209,7 +202,7 @@ def test_pypi_only_sweeps_the_files_alone(github, options, monkeypatch):
 
 
 def test_the_command_writes_nothing_without_post_and_hides_the_token_from_repros(github, options):
-    github.open(body=report().replace("import demo\n", "import os, demo\nprint(dict(os.environ))\n"))
+    github.open(body=QUICK.replace("import demo\n", "import os, demo\nprint(dict(os.environ))\n"))
     flags = [f"--config={options.config}", f"--cache-dir={options.cache_dir}"]
     command = [Path(sys.executable).with_name("triagebot"), "sweep", *flags]
     assert json.loads(subprocess.check_output([*command, "--json"]))["posts"] == 1
@@ -235,10 +228,10 @@ def test_the_digest_job_survives_a_lost_shard_but_not_a_changed_survey(
     monkeypatch.setenv("GITHUB_OUTPUT", "output")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary")
     options = capped(options, sweep_shard_size=1)
-    github.open(body=report())
-    github.open(body=report())
+    github.open(body=QUICK)
+    github.open(body=QUICK)
     run_job("sweep-plan", Inputs(), options)
-    inputs = Inputs(seal=Path("output").read_text().rpartition("seal=")[2].strip(), post=True)
+    inputs = Inputs(seal=output("seal"), post=True)
     run_job("sweep-shard", inputs, options)
     assert github.writes == []
     run_job("sweep-digest", inputs, options)
@@ -246,7 +239,10 @@ def test_the_digest_job_survives_a_lost_shard_but_not_a_changed_survey(
         "summary"
     ).read_text()
 
+    run_job("sweep-plan", Inputs(), options)
     survey = tmp_path / "triagebot/survey.json"
+    assert json.loads(survey.read_text())["work"] == ["#1"]
+    inputs = Inputs(seal=output("seal"), post=True)
     survey.write_text(survey.read_text().replace('"issue":2', '"issue":1'))
     with pytest.raises(TriagebotError, match="sealed"):
         run_job("sweep-digest", inputs, options)

@@ -56,6 +56,9 @@ class Project:
         self.day += 1
         self.index.add(self._build(nightly(self.day), broken, source), "/nightlies/")
 
+    def withdraw(self, day):
+        del self.index.files[f"/nightlies/demo-{nightly(day)}-py3-none-any.whl"]
+
     def write_profile(self, path, **keys):
         indexes = {name: {"index": self.index.url(f"/{name}/")} for name in ("releases", "nightlies")}
         history = {"history": {"url": (self.folder / "clone").as_uri()}}

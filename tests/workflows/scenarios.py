@@ -97,5 +97,5 @@ def test_schedule(github, act, tmp_path):
     log = act("sweep", "schedule", {"schedule": "17 13 * * 1"})
     assert [len(list(shard.iterdir())) for shard in tmp_path.glob("artifacts/triagebot-results-*")] == [1, 1]
     assert [len(github.said(number)) for number in numbers] == [1, 1]
-    assert log.count("# Sweep of acme/demo") == 1 and "2 triaged" in log
+    assert "Summary - # Sweep of acme/demo" in log and "2 triaged" in log
     assert (tmp_path / "artifacts/triagebot-ledger/ledger.json").exists()

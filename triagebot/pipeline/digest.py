@@ -11,7 +11,7 @@ from triagebot.report.markdown import clip, code, escape
 
 News = Literal["back", "fixed", "triaged", "unclear", "failed", "unchanged", "waiting"]
 
-MAX_ROWS = 500  # with MAX_TEXT, keeps the digest inside a step summary's 1 MiB
+MAX_ROWS = 300  # with MAX_TEXT, keeps the digest inside a step summary's 1 MiB
 MAX_TEXT = 600  # a headline, or an error with its advice
 
 _WORDS: dict[News, str] = {
