@@ -49,7 +49,7 @@ def _is_as_reported(shown: Symptom, told: Symptom | None) -> bool:
     return shown.kind in ("crash", "wrong-result") and shown.evidence != "change"
 
 
-def shortfall(device: str, miss: Miss | None, command: str) -> str:
+def shortfall(device: str, miss: Miss | None, command: str | None) -> str:
     """Why there is no answer here, and how to get one."""
     hardware = pytorch.HARDWARE.get(device, f"a {device} device")
     controls = [
@@ -57,5 +57,5 @@ def shortfall(device: str, miss: Miss | None, command: str) -> str:
         + ("it passed. " if record.verdict == "good" else f"it could not be judged ({record.detail}). ")
         for build, record in (miss.records if miss else {}).items()
     ]
-    remedy = f"On a machine with {hardware}, run `{command}`"
+    remedy = f"On a machine with {hardware}, run " + (f"`{command}`" if command else "the same command")
     return f"There is no working {device} device here. {''.join(controls)}{remedy}"

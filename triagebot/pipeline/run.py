@@ -44,7 +44,7 @@ def run(repro: Repro, options: Options, versions: Sequence[str] = (), python: Pa
                 symptom, results = symptom or local[0], [*results, local[1]]
         finding = outcome.of_runs(replace(repro, symptom=symptom or repro.symptom), results)
         if not present:
-            reason = hardware.shortfall(repro.device, None, "triagebot run")
+            reason = hardware.shortfall(repro.device, None, None)
             finding = replace(finding, outcome="needs-hardware", reason=reason)
         elif (
             symptom

@@ -163,7 +163,8 @@ class Runner(contextlib.ExitStack):
         server = self._server = _Harness(self._sandbox, self._target, self._limits, self._seed)
         try:
             others = [*imports(self._script), *pytorch.lazy_imports(self._script)]
-            version = server.load(self._target.module, others)
+            # Some modules wake the GPU's driver on import, and no fork can use it after that.
+            version = server.load(self._target.module, others if self._target.device == "cpu" else [])
             self.import_seconds = time.monotonic() - started
             self._keep_bytecode(server)
             if self._warm_up and self._seed and not self._seed.exists():
