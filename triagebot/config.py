@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 import platformdirs
 import yaml
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from triagebot.errors import UsageError
 from triagebot.events import Emit, ignore
@@ -27,9 +27,10 @@ def _pattern(text: str) -> str:
     return text
 
 
-def _version(text: str) -> str:
-    if not re.fullmatch(r"\d+(\.\d+)*(\.dev\d+)?", text):
-        raise ValueError('not a version; write it like "2.0"')
+def _version(text: object) -> str:
+    # Unquoted, YAML reads 2.10 as the number 2.1.
+    if not (isinstance(text, str) and re.fullmatch(r"\d+(\.\d+)*(\.dev\d+)?", text)):
+        raise ValueError('write a version in quotes, like "2.0"')
     return text
 
 
@@ -40,7 +41,7 @@ def _url(text: str) -> str:
 
 
 Pattern = Annotated[str, AfterValidator(_pattern)]
-VersionText = Annotated[str, AfterValidator(_version)]
+VersionText = Annotated[str, BeforeValidator(_version)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")]
 
 
@@ -159,11 +160,21 @@ class Profile(Model):
         return self.module or self.package.replace("-", "_")
 
 
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Refuses a repeated key, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> object:
+        keys = [key.value for key, _ in node.value]
+        if twice := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"'{twice[0]}' is given twice")
+        return super().construct_mapping(node, deep)
+
+
 def load_profile(path: Path | None = None) -> Profile:
     """The profile in `path`, or PyTorch's."""
     path = path or Path(__file__).with_name("config.yaml")
     try:
-        data = yaml.safe_load(read_text(path))
+        data = yaml.load(read_text(path), _Loader)
     except yaml.YAMLError as error:
         raise UsageError(f"{path} is not valid YAML: {error}") from None
     return validate(Profile, data or {}, str(path))
@@ -189,4 +200,5 @@ class Options:
     python_version: str | None = None
     sandbox: bool = True
     confirm: bool = True
+    answer_on_interrupt: bool = True  # Ctrl-C gives the range so far; off where that would be posted
     emit: Emit = ignore

@@ -53,6 +53,7 @@ class Repro(Model):
     worked: str | None = None  # the report's "worked in X": a hint, never trusted
     python: str | None = None  # "3.11"
     device: str = "cpu"
+    stands_in_for: str | None = None  # the device that the script was written for, if that was replaced
     dependencies: tuple[str, ...] = ()  # PEP 508, with the reporter's versions where they are known
     env: dict[str, str] = {}
     symptom: Symptom | None = None

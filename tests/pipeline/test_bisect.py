@@ -210,6 +210,7 @@ def test_the_cpu_stands_in_for_a_device_only_if_it_shows_the_symptom(demo):
     assert "Apple GPU" in absent.reason
     present = demo.bisect(DEVICE_SCRIPT, version="1.1", device="mps")
     assert (present.stands_in_for, ends(present)[0]) == ("mps", ("1.0", "1.1"))
+    assert triagebot.bisect(present.repro, demo.options()).stands_in_for == "mps"
 
 
 def test_output_that_nothing_explains_is_only_a_change(demo):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json as jsonlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -147,7 +148,7 @@ def triage(
     report = load_report(issue, options)
     if post and not report.issue:
         raise UsageError("--post needs an issue on GitHub: give its URL, owner/repo#N or its number")
-    finding = triage(report, options, good, bad)
+    finding = triage(report, dataclasses.replace(options, answer_on_interrupt=not post), good, bad)
     typer.echo(finding.to_json() if json else render(finding))
     if post:
         from triagebot.pipeline.publish import publish

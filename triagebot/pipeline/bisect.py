@@ -73,7 +73,7 @@ def investigate(candidates: Sequence[Repro], options: Options, request: Request)
                 outcome.missed(lab, found), outcome="needs-hardware", reason=reason, repro=repro
             )
         else:
-            finding = replace(_trace(found, request), stands_in_for=repro.device)
+            finding = _trace(found, request)
         return outcome.signed(lab, finding, command)
 
 

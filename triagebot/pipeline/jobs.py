@@ -18,7 +18,8 @@ from triagebot.model import MAX_INPUT_BYTES, read_text, replace
 from triagebot.pipeline import digest
 from triagebot.pipeline.ledger import load_ledger, save
 from triagebot.pipeline.plan import plan
-from triagebot.pipeline.publish import fingerprint, publish, report_of
+from triagebot.pipeline.publish import fingerprint, publish
+from triagebot.pipeline.reports import report_of
 from triagebot.pipeline.rounds import Result, rounds
 from triagebot.pipeline.survey import Survey, shards, survey
 from triagebot.pipeline.sweep import settle

@@ -66,6 +66,8 @@ class Lab(contextlib.ExitStack):
         try:
             yield
         except KeyboardInterrupt:
+            if not self.options.answer_on_interrupt:
+                raise
             self.stopped = "The search was interrupted; run it again to go on from here"
         except OutOfTimeError:
             minutes = self.options.profile.limits.search_minutes

@@ -68,6 +68,7 @@ def signed(lab: Lab, finding: Finding, command: str | None) -> Finding:
     finding = replace(
         finding,
         reason=". ".join(filter(None, [finding.reason, lab.stopped])) or None,
+        stands_in_for=finding.repro.stands_in_for if finding.repro else None,
         package=profile.package,
         repository=profile.repository,
         environment=lab.describe(),

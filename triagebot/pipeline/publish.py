@@ -11,9 +11,11 @@ from triagebot.errors import UsageError
 from triagebot.finding import Finding
 from triagebot.github import state
 from triagebot.github.api import Refused
-from triagebot.github.issues import Issue, as_issue, home_repository, locate, off_limits
+from triagebot.github.issues import as_issue, home_repository, locate, off_limits
 from triagebot.github.tracker import Comment, Ticket, Tracker
-from triagebot.issue.reader import Reading, Report, read
+from triagebot.issue.reader import Reading, read
+from triagebot.model import replace
+from triagebot.pipeline.reports import report_of
 from triagebot.report.comment import render, worth_posting
 from triagebot.report.labels import admissible, labels_for
 
@@ -52,6 +54,8 @@ def post(finding: Finding, tracker: Tracker, number: int, profile: Profile, dige
     if digest and digest != current:
         return Posted("posted nothing, as its repro has been edited since the run")
 
+    if finding.repository.lower() != tracker.repository.lower():  # or it could backlink to any repository
+        finding = replace(finding, repository=profile.repository)
     hidden = "\n\n" + state.encode(state.State(digest=current, finding=finding))
     body = render(finding, COMMENT_LIMIT - len(hidden)).strip() + hidden
     try:
@@ -62,10 +66,6 @@ def post(finding: Finding, tracker: Tracker, number: int, profile: Profile, dige
         return Posted("posted nothing, as it has just been locked or deleted")
     labels = _add_labels(finding, ticket, tracker, profile)
     return Posted(f"{comment.what}; added {', '.join(labels)}", wrote=True) if labels else comment
-
-
-def report_of(issue: Issue) -> Report:
-    return Report(issue.title, issue.body, issue.comments, issue.date, issue.ref)
 
 
 def digest_of(reading: Reading) -> str:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from triagebot.config import Options
 from triagebot.issue.reader import Report, report_from_text
 from triagebot.model import read_text
+
+if TYPE_CHECKING:
+    from triagebot.github.issues import Issue
 
 
 def load_report(issue: str, options: Options) -> Report:
@@ -16,4 +20,8 @@ def load_report(issue: str, options: Options) -> Report:
         return report_from_text(read_text(Path(issue)))
     from triagebot.github.issues import fetch  # PyGithub takes longer to import than a file takes to read
 
-    return Report(**vars(fetch(issue, options.profile, options.pypi_only)))
+    return report_of(fetch(issue, options.profile, options.pypi_only))
+
+
+def report_of(issue: Issue) -> Report:
+    return Report(issue.title, issue.body, issue.comments, issue.date, issue.ref)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
@@ -16,7 +17,7 @@ from triagebot.model import Model, replace
 from triagebot.pipeline.bisect import bisect
 from triagebot.pipeline.digest import News, describe
 from triagebot.pipeline.ledger import Entry, last_judged
-from triagebot.pipeline.publish import report_of
+from triagebot.pipeline.reports import report_of
 from triagebot.pipeline.run import run
 from triagebot.pipeline.triage import triage
 from triagebot.report.summary import headline
@@ -37,6 +38,7 @@ def rounds(
     Every known repro has its turn on the newest build before any search can evict that. Searches for
     what changed come next, all near the newest build, and then new reports, neighbours by version.
     """
+    options = dataclasses.replace(options, answer_on_interrupt=False)
 
     def attempt(name: str, step: Callable[..., Result], *more: BuildResult) -> Result:
         options.emit(Working(f"sweeping {name}"))
@@ -116,7 +118,7 @@ def _fixed(earlier: Finding, last: BuildResult, search: Finding) -> Finding:
 def _back(earlier: Finding, search: Finding) -> Finding:
     gone = f" It had been gone since {earlier.fixed.after}." if earlier.fixed else ""
     notes = (f"This bug has come back.{gone}", *search.notes)
-    return replace(search, notes=notes, stands_in_for=earlier.stands_in_for)
+    return replace(search, notes=notes)
 
 
 def _up_to(finding: Finding, newest: BuildResult) -> Finding:

@@ -42,7 +42,7 @@ def judge(lab: Lab, rig: Rig, slow: Rig, fast: Rig | None) -> tuple[Judgement, i
         side = place(faster[0], slower, ours) if faster else compare(ours, slower).verdict
         if side != "undecided":
             return Judgement("good" if side in ("fast", "slower") else "bad"), len(ours), race.output
-    return race.failure or Judgement("other", "its timings fit neither the slow side nor the fast"), 1, race.output
+    return race.failure or Judgement("other", "its timings are too uneven to place"), 1, race.output
 
 
 def ratio(lab: Lab, fast: Rig, slow: Rig) -> Ratio | None:

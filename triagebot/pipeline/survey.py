@@ -16,7 +16,8 @@ from triagebot.model import Model, replace
 from triagebot.pipeline.digest import Row, describe
 from triagebot.pipeline.ledger import Entry, Ledger, last_judged
 from triagebot.pipeline.plan import runner_for
-from triagebot.pipeline.publish import digest_of, fingerprint, report_of
+from triagebot.pipeline.publish import digest_of, fingerprint
+from triagebot.pipeline.reports import report_of
 from triagebot.repro import load_repro
 
 REPROS = Path("repros")

@@ -63,7 +63,7 @@ def on_cpu(repro: Repro) -> Repro:
     for pattern, replacement in edits.items():
         script = re.sub(pattern, replacement, script)
     note = f"replaced the {repro.device} device with the CPU"
-    return replace(repro, script=script, device="cpu", edits=(*repro.edits, note))
+    return replace(repro, script=script, device="cpu", stands_in_for=repro.device, edits=(*repro.edits, note))
 
 
 def compiles(script: str) -> bool:

@@ -1,0 +1,68 @@
+"""What people use today: a careful uv loop, and script-bisect."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import uv
+
+UV = uv.find_uv_bin()
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    path = os.pathsep.join([str(Path(UV).parent), os.environ["PATH"]])
+    caches = {"UV_CACHE_DIR": "uv", "TMPDIR": "tmp", "XDG_CACHE_HOME": "xdg"}
+    for name in caches.values():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    return {**os.environ, "PATH": path, **{key: str(folder / name) for key, name in caches.items()}}
+
+
+def uv_loop(script: Path, versions: Sequence[str], folder: Path, index: str | None = None) -> str:
+    """Binary search on the exit code: a fresh environment for each probe, and one uv cache for all."""
+    env, venv = _environment(folder), folder / "venv"
+    python, indexes = venv / "bin" / "python", ["--index", index] if index else []
+
+    def fails(version: str) -> bool:
+        shutil.rmtree(venv, ignore_errors=True)
+        subprocess.run([UV, "venv", "-q", "--python", sys.executable, venv], env=env, check=True)
+        install = [UV, "pip", "install", "-q", "--python", str(python), *indexes]
+        subprocess.run([*install, f"torch=={version}", "numpy<2", "setuptools"], env=env, check=True)
+        return subprocess.run([python, script], env=env, capture_output=True).returncode != 0
+
+    low, high = 0, len(versions) - 1
+    at_first = fails(versions[low])
+    if at_first == fails(versions[high]):
+        return "no change"
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if fails(versions[middle]) == at_first else (low, middle)
+    return versions[high]
+
+
+def script_bisect(script: Path, package: str, good: str, bad: str, clone: Path, folder: Path) -> str:
+    """The first bad commit between two git refs, by building each probe from source."""
+    env = _environment(folder)
+    tool = folder / "tool"
+    if not tool.exists():
+        subprocess.run([UV, "venv", "-q", "--python", sys.executable, tool], check=True)
+        subprocess.run([UV, "pip", "install", "-q", "--python", tool, "script-bisect==0.1.2"], check=True)
+    copy = folder / script.name
+    copy.write_text(script.read_text().replace("dependencies = [", f'dependencies = ["{package}", '))
+    command = [str(tool / "bin" / "script-bisect"), str(copy), package, good, bad, "--yes", "--no-edit"]
+    # It may take two shas for versions and offer to swap them; the answer is no.
+    done = subprocess.run(
+        [*command, "--repo-url", clone.resolve().as_uri()],
+        input="n\n" * 3,
+        env=env,
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    found = re.findall(r"Commit:\s+([0-9a-f]{7,40})", done.stdout)
+    return found[-1][:12] if found else f"none: {done.stdout[-300:]}"
