@@ -61,6 +61,14 @@ def test_a_changed_setting_counts_though_none_of_its_lines_run(repo, ranked):
     assert list(ranked(repo, start)) == [1]
 
 
+def test_a_table_entry_for_an_operator_that_runs_counts(repo, ranked):
+    start = repo.commit("Start", PROJECT | {LOWERING: f"TABLE = [\n]\n{PROJECT[LOWERING]}"})
+    repo.land(1, "One", repo.edit(LOWERING, "TABLE = [", "TABLE = [\n    aten.argmin,"))
+    repo.land(2, "Two", repo.edit(LOWERING, "TABLE = [", "TABLE = [\n    aten.sort,"))
+    reason = f"changes `{LOWERING}` where it registers `argmin`, which the repro runs"
+    assert ranked(repo, start, ops=["argmin"]) == {1: (reason,)}
+
+
 @pytest.mark.parametrize(("device", "first"), [("cpu", 1), ("cuda", 2), ("mps", 3)])
 def test_native_code_ranks_by_operator_and_device(repo, ranked, device, first):
     start = repo.commit("Start", PROJECT)

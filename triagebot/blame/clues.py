@@ -56,6 +56,10 @@ class Clues:
         return {*self.before.footprint.lines, *self.after.footprint.lines}
 
     @cached_property
+    def ops(self) -> frozenset[str]:
+        return self.before.footprint.ops | self.after.footprint.ops
+
+    @cached_property
     def frames(self) -> list[tuple[str, str]]:
         frames = self.repro.symptom.frames if self.repro.symptom else ()
         return [(frame.rpartition(":")[0], re.split("[:.]", frame)[-1]) for frame in frames]

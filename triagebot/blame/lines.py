@@ -16,9 +16,10 @@ from triagebot.blame.source import Module
 
 _NAME = re.compile(r"[A-Za-z_]\w{3,}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w{3,}) *(?::[^=]+)?=")
-# Beside changed lines that run: a change elsewhere in a function that runs, and a changed constant.
+_ENTRY = re.compile(r"@.+|\S*\.\S*,")  # dotted, unlike the names in an import
+# Beside changed lines that run: a change elsewhere in a function that runs, and a changed setting.
 NEARBY = 0.2
-CONSTANT = 0.5
+SETTING = 0.5
 # Taking away lines that ran changes behaviour more surely than adding some, which often serve a new option.
 REMOVES = 2.0
 # A function that only the earlier build runs was mostly replaced wholesale, by a change to its callers.
@@ -46,6 +47,7 @@ def line_evidence(
     for name in clues.files:
         module = clues.after.module(name)
         used.update(_NAME.findall(" ".join(line for n, line in enumerate(module.lines) if n in module.ran)))
+    running = {*(PurePosixPath(name).stem for name in clues.files), *clues.ops}
     # A module that running code names, such as `config`, matters though none of its lines run.
     installed = {
         path: target
@@ -64,9 +66,9 @@ def line_evidence(
         for sha, hunk in hunks:
             for line in (*_changed_lines(hunk, "-", old, new), *_changed_lines(hunk, "+", new, old)):
                 touched[line.function][sha].append(line)
-            for constant in _constants(hunk, old, new) & used:
-                reason = f"changes `{name}:{constant}`, a name that the running code uses"
-                evidence[sha].append(Evidence(CONSTANT * clues.relevance(name, constant, ()), reason))
+            for constant, how in _settings(hunk, old, new, used, running):
+                weight = SETTING * clues.relevance(name, constant, [constant])
+                evidence[sha].append(Evidence(weight, f"changes `{name}` where it {how}"))
         for function, by_commit in touched.items():
             for sha, lines in by_commit.items():
                 weight = _weight([line.text for line in lines if line.ran], name, function, new, clues)
@@ -104,15 +106,19 @@ def _changed_lines(hunk: Hunk, sign: str, module: Module, other: Module) -> Iter
                 yield _Line(sign, text, function, number in module.ran and not same)
 
 
-def _constants(hunk: Hunk, old: Module, new: Module) -> set[str]:
-    """The names outside any function that a hunk gives a new value."""
+def _settings(
+    hunk: Hunk, old: Module, new: Module, used: set[str], running: set[str]
+) -> Iterator[tuple[str, str]]:
+    """Changes outside any function, which run only at import: a new value, a table's entry, a decorator."""
     before, after = old.bodies.get("", set()), new.bodies.get("", set())
-    texts = (line[1:].strip() for line in hunk.lines if line[0] != " ")
-    return {
-        found[1]
-        for text in texts
-        if text in before and text not in after and (found := _ASSIGNMENT.match(text))
-    }
+    for text in (line[1:].strip() for line in hunk.lines if line[0] != " "):
+        if (text in before) == (text in after):
+            continue
+        if text in before and (found := _ASSIGNMENT.match(text)) and found[1] in used:
+            yield found[1], f"sets `{found[1]}`, a name that the running code uses"
+        elif _ENTRY.fullmatch(text):
+            for name in running.intersection(re.findall(r"\w+", re.split("[\"']", text)[0])):
+                yield name, f"registers `{name}`, which the repro runs"
 
 
 def _is_code(line: str) -> bool:

@@ -76,11 +76,10 @@ def native_evidence(
 
 def _terms(clues: Clues, package: str) -> dict[str, Evidence]:
     """The operators that the repro dispatches or calls, by their phrase."""
-    ops = {*clues.before.footprint.ops, *clues.after.footprint.ops}
     calls = set(re.findall(r"(\w+)\(", clues.repro.script)) - {"print", "range", "len", package}
     called = {_phrase(name): Evidence(1, f"`{name}`, which the repro calls") for name in sorted(calls)}
     terms = dict(called)
-    for op in sorted(ops):
+    for op in sorted(clues.ops):
         weight = CALLED_AND_DISPATCHED if _phrase(op) in called else 1
         terms[_phrase(op)] = Evidence(weight, f"`{op}`, an operator that the repro runs")
     return {term: evidence for term, evidence in terms.items() if term.strip()}
