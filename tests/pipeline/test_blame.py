@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.history import FILL, LOWERING, Story, git
+from tests.support.history import FILL, LOWERING, Repository, Story, git
 from tests.support.index import Index, make_wheel
 from triagebot.config import History, Options, Profile, Source
 from triagebot.errors import UsageError
@@ -107,6 +107,22 @@ def test_a_clone_without_the_nightly_branch_is_enough(story, options, tmp_path):
     edge = bisect(ARGMIN, replace(options, repo=tmp_path / "mine"), SECOND, THIRD).introduced
     assert accused(edge) == [(150003, True)]
     assert not git(tmp_path / "mine", "status", "--porcelain")
+
+
+def test_builds_that_name_no_commit_are_placed_by_their_files(tmp_path):
+    repo, module = Repository(tmp_path / "demo.git"), "src/demo/__init__.py"
+    shas = [repo.commit("Start", {module: "def argmin(values):\n    return values.index(min(values))\n"})]
+    repo.commit("Add b (#1)", {"src/demo/b.py": ""})
+    repo.commit("Tidy (#2)", repo.edit(module, "(min(", "(max("))
+    shas.append(repo.commit("Drop b, add c (#3)", {"src/demo/b.py": None, "src/demo/c.py": ""}))
+    with Index() as index:
+        for version, sha in zip(("1.0", "1.1"), shas, strict=True):
+            index.add(make_wheel(tmp_path, "demo", version, repo.installed(sha, "src/")))
+        profile = Profile(package="demo", repository="acme/demo", releases=Source(index=index.url()))
+        options = Options(profile, cache_dir=tmp_path / "cache", pypi_only=False, repo=repo.save())
+        edge = bisect(ARGMIN, options, "1.0", "1.1").introduced
+    assert [edge.before_commit, edge.after_commit] == shas
+    assert accused(edge) == [(2, True)]
 
 
 def test_a_stale_clone_blames_nothing(story, options, tmp_path):
