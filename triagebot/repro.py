@@ -12,7 +12,7 @@ import tomli
 import tomli_w
 
 from triagebot.errors import UsageError
-from triagebot.model import Model, read_text, validate
+from triagebot.model import Model, read_text, replace, validate
 
 Kind = Literal["exception", "crash", "hang", "wrong-result", "slowdown"]
 Evidence = Literal["error", "check", "output", "reference", "change", "timing"]
@@ -38,8 +38,13 @@ class Symptom(Model):
     complaint: str | None = None  # text that the script prints only when it sees the bug
     actual: str | None = None  # output that the report shows as wrong
     expected: str | None = None  # output that the report shows as right
+    exact: bool = False  # the bug is in the last digits, so printed values get no tolerance
     wants_error: bool = False  # the report asks for an error, or for a better one
     reference: Literal["eager", "cpu"] | None = None  # the run that the script's own run is held against
+
+    def called_from_anywhere(self) -> Symptom:
+        """For a rewritten script, in which the failing statement may have other callers."""
+        return replace(self, statement=self.statement and self.statement.splitlines()[-1])
 
 
 class Repro(Model):

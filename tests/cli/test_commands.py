@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.demo import CHECK
 
-ISSUE = "# total() skips the first value\n\n```python\nimport demo\nprint(demo.total([1, 2]))  # 2\n```\n\ndemo 1.1\n"
+ISSUE = "# Wrong total\n\n```python\nimport demo\nprint(demo.total([1, 2]))  # 2\n```\n\ndemo 1.1\n"
 
 
 def test_bisect_gives_the_answer_then_the_evidence(demo, snapshot):

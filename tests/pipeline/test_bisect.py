@@ -153,7 +153,7 @@ def test_an_old_build_gets_the_packages_of_its_date(demo):
 
 @pytest.mark.parametrize("dependency", ["left-pad", "demo @ http://127.0.0.1/demo.whl", "--index-url x"])
 def test_a_repro_cannot_choose_what_is_installed(demo, dependency):
-    with pytest.raises(UsageError, match="dependency|does not allow"):
+    with pytest.raises(UsageError, match=r"dependency|does not allow"):
         demo.bisect(dependencies=[dependency])
     assert not demo.requests
 

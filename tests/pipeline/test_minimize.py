@@ -5,7 +5,8 @@ from triagebot.errors import UsageError
 from triagebot.pipeline.minimize import minimize
 
 CLUTTER = "".join(f"def unused_{n}(x):\n    return x + {n}\nprint(unused_{n}(1))\n" for n in range(19))
-SCRIPT = f"import json\nimport demo\n{CLUTTER}values = [1, 2]\n{CLUTTER}got = demo.total(values)\nassert got == 3\n"
+SCRIPT = f"import json\nimport demo\n{CLUTTER}values = [1, 2]\n{CLUTTER}"
+SCRIPT += "got = demo.total(values)\nassert got == 3\n"
 SMALLEST = ["import demo", "values = [1, 2]", "got = demo.total(values)", "assert got == 3"]
 
 

@@ -111,6 +111,7 @@ WRAPPED = "raise RuntimeError('backend raised:') from ValueError('size 9 of /q/r
             "good",
         ),
         (PRINTED, WRONG | {"actual": "2", "wants_error": True}, "return 2", build(RAISES), "good"),
+        (PRINTED, WRONG | {"actual": "0.0"}, "return 0.0", build("return 1e-30"), "good"),
         (PRINTED, WRONG | {"actual": "2"}, "return 2", build(RAISES), "other"),
     ],
 )
@@ -130,6 +131,7 @@ def test_verdicts(learn, observe, script, told, reported, other, verdict):
         (CALL, None, None, "other"),
         (CALL, None, "exit(125)", "other"),
         (PRINTED, OUTPUT, "return [1, 1]", "good"),
+        (PRINTED, WRONG | {"actual": "1.00001", "expected": "1.0"}, "return 1.0", "good"),
         (CAUGHT, ERROR, None, "other"),
     ],
 )

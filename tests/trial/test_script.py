@@ -65,6 +65,8 @@ def test_stages_end_at_the_script_s_own_backend():
         ("0.0", "1.19e-07", True),
         ("100000", "100001", False),
         ("tensor([-0.])", "tensor([0.])", False),
+        ("-0.0000e+00", "0.0000e+00", False),
+        ("-0.0000", "0.0000", True),
         ("nan", "0.0", False),
         ("torch.float32", "torch.float64", False),
     ],

@@ -104,7 +104,7 @@ def prs(
     from triagebot.pipeline.prs import prs
     from triagebot.repro import load_repro
 
-    boundary = prs(before, after, options, repro and load_repro(repro))
+    boundary = prs(before, after, options, load_repro(repro) if repro else None)
     typer.echo(boundary.model_dump_json(indent=2)) if json else show_range(boundary)
 
 

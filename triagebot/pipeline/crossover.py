@@ -11,7 +11,7 @@ from triagebot.builds.timeline import Build
 from triagebot.finding import Boundary
 from triagebot.model import replace
 from triagebot.pipeline.bench import Bench
-from triagebot.pipeline.boundaries import Crossing
+from triagebot.pipeline.extent import Crossing
 from triagebot.pipeline.rig import overlaid
 from triagebot.repro import Verdict
 
@@ -36,12 +36,9 @@ def cross_over(bench: Bench, crossing: Crossing) -> Boundary:
 
 
 def _verdict_as_guest(bench: Bench, guest: Build, host: Build) -> Verdict:
-    open_guest, open_host = (bench.rigs.opener(build, bench.record(build).fitting) for build in (guest, host))
-
     @contextlib.contextmanager
     def opener(full: bool) -> Iterator[Environment]:
-        with open_guest(full) as own, open_host(full) as borrowed:
-            both = dataclasses.replace(own, python=borrowed.python, readable=own.readable + borrowed.readable)
-            yield overlaid(both, bench.site(guest))
+        with bench.opener(guest)(full) as own, bench.opener(host)(full) as borrowed:
+            yield dataclasses.replace(own, python=borrowed.python, readable=own.readable + borrowed.readable)
 
-    return bench.verdict_in(guest, opener)
+    return bench.verdict_in(guest, overlaid(opener, bench.site(guest)))

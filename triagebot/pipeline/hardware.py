@@ -17,16 +17,26 @@ from triagebot.repro import Repro, Symptom
 from triagebot.trial import pytorch
 
 
-def computes_rightly(lab: Lab, rig: Rig, device: str) -> bool:
-    run = rig.observe(lab.options.profile.limits.trial_seconds, pytorch.DEVICE_CHECK.format(device=device))
-    return not (run.raised or run.signal or run.limit)
+class NoDeviceError(Exception):
+    """The repro's device is absent, or does not work."""
 
 
-def has_device(lab: Lab, repro: Repro, build: Build) -> bool:
+def check_device(lab: Lab, rig: Rig, device: str) -> None:
     """A device counts only if a small computation on it comes out right."""
-    with Rigs(lab, repro) as rigs, contextlib.suppress(Unusable):
-        return computes_rightly(lab, rigs.get(build, 0), repro.device)
-    return False
+    if device != "cpu":
+        run = rig.observe(
+            lab.options.profile.limits.trial_seconds, pytorch.DEVICE_CHECK.format(device=device)
+        )
+        if run.raised or run.signal or run.limit:
+            raise NoDeviceError
+
+
+def require_device(lab: Lab, repro: Repro, build: Build) -> None:
+    if not pytorch.may_have(repro.device):
+        raise NoDeviceError
+    if repro.device != "cpu":
+        with Rigs(lab, repro) as rigs, contextlib.suppress(Unusable):  # the search will say so
+            check_device(lab, rigs.get(build, 0), repro.device)
 
 
 def control(lab: Lab, candidates: Sequence[Repro], build: Build) -> Bench | Miss:

@@ -10,10 +10,11 @@ from triagebot.config import Options
 from triagebot.errors import UsageError
 from triagebot.events import Working
 from triagebot.model import replace
-from triagebot.pipeline.bench import Bench, Variation
-from triagebot.pipeline.boundaries import Crossing
+from triagebot.pipeline.bench import Bench
+from triagebot.pipeline.extent import Crossing
 from triagebot.pipeline.lab import Lab
 from triagebot.pipeline.reproduce import Attempt, Miss, reproduce
+from triagebot.pipeline.trials import Variation
 from triagebot.repro import Repro
 from triagebot.search.shrink import shrink
 
@@ -32,9 +33,7 @@ def minimize(repro: Repro, options: Options, good: str, bad: str) -> Repro:
             raise UsageError("a slowdown cannot be minimized: dropping statements changes what is timed")
         if (verdict := bench.verdict(builds[1])) != "good":
             raise UsageError(f"{good} was given as good, but is {verdict}: {bench.record(builds[1]).detail}")
-        symptom = repro.symptom
-        if symptom and symptom.statement:
-            symptom = replace(symptom, statement=symptom.statement.splitlines()[-1])
+        symptom = repro.symptom.called_from_anywhere() if repro.symptom else None
         return replace(repro, script=_smallest(bench, builds), symptom=symptom)
 
 

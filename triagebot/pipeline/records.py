@@ -7,6 +7,7 @@ import hashlib
 import importlib.metadata
 import shutil
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from triagebot.finding import BuildResult, Channel
@@ -19,12 +20,27 @@ from triagebot.trial.judge import Judgement
 KEPT_OUTPUT = 3000  # characters: the end of a traceback, or a few printed tensors
 
 
+@dataclass(frozen=True)
+class Trial:
+    """One judged run."""
+
+    judgement: Judgement
+    output: str = ""
+    apart: bool = True
+    fresh: bool = False
+    runs: int = 1  # a slowdown is judged on many
+
+
+def unusable(error: Exception) -> Trial:
+    return Trial(Judgement("unusable", str(error)))
+
+
 class Count(Model):
     runs: int = 0
     hits: int = 0
 
-    def plus(self, hit: bool) -> Count:
-        return Count(runs=self.runs + 1, hits=self.hits + hit)
+    def plus(self, runs: int, hit: bool) -> Count:
+        return Count(runs=self.runs + runs, hits=self.hits + runs * hit)
 
     @property
     def is_mixed(self) -> bool:
@@ -43,23 +59,33 @@ class Record(Model):
     detail: str = ""
     lacking: bool = False
     output: str = ""
+    symptom: Symptom | None = None  # if it was learned on this build
 
-    def after(
-        self, judgement: Judgement, output: str = "", *, apart: bool = True, fresh: bool = False
-    ) -> Record:
-        """The record with one more run. One hit makes a build bad; it is good while most runs are."""
-        hit = judgement.verdict == "bad"
+    def after(self, trial: Trial) -> Record:
+        """The record with one more trial. One hit makes a build bad; it is good while most runs are."""
+        judgement, hit = trial.judgement, trial.judgement.verdict == "bad"
         if judgement.verdict in ("good", "bad") or self.verdict == "bad":
-            counts = {"apart": apart, "fresh": fresh, "forked": not apart}
-            record = replace(self, **{name: getattr(self, name).plus(hit) for name in counts if counts[name]})
+            names = ["apart" if trial.apart else "forked", *["fresh"] * trial.fresh]
+            record = replace(self, **{name: getattr(self, name).plus(trial.runs, hit) for name in names})
         else:
             record = replace(self, unjudged=self.unjudged + 1)
         mostly_good = record.apart.runs + record.forked.runs > record.unjudged
         verdict = "bad" if hit or self.verdict == "bad" else "good" if mostly_good else judgement.verdict
         if verdict == self.verdict or verdict != judgement.verdict:
             return record
-        shown = {"detail": judgement.detail, "lacking": judgement.lacking, "output": output[-KEPT_OUTPUT:]}
+        shown = {
+            "detail": judgement.detail,
+            "lacking": judgement.lacking,
+            "output": trial.output[-KEPT_OUTPUT:],
+        }
         return replace(record, verdict=verdict, **shown)
+
+    @property
+    def may_depend_on_packages(self) -> bool:
+        """Whether other versions of the other packages might let the build be judged."""
+        stopped = self.detail.startswith(("did not finish", "hit the limit"))
+        own_lack = self.lacking and not self.detail.startswith(("Import", "ModuleNotFound"))
+        return self.verdict in ("other", "unusable") and not (stopped or own_lack)
 
     def tally(self, forks_count: bool) -> Tally:
         runs, hits = self.apart.runs, self.apart.hits
@@ -83,7 +109,6 @@ class Record(Model):
 class Notes(Model):
     """One file of the cache."""
 
-    symptom: Symptom | None = None
     records: dict[str, Record] = {}  # by version
 
 

@@ -6,22 +6,22 @@ import itertools
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from triagebot.builds.install import Unusable
 from triagebot.builds.timeline import Build
 from triagebot.events import Judged
 from triagebot.model import replace
 from triagebot.pipeline import records
-from triagebot.pipeline.bench import BURST_RUNS, BURST_SECONDS, Bench, may_depend_on_packages
+from triagebot.pipeline.bench import BURST_RUNS, BURST_SECONDS, Bench
 from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.records import Notes, Record
+from triagebot.pipeline.records import Notes, Record, Trial
 from triagebot.pipeline.rig import Rig
 from triagebot.pipeline.rigs import Rigs
 from triagebot.repro import Repro, Symptom
 from triagebot.trial.judge import Judgement
 from triagebot.trial.learn import Lesson
 
-FRESH_RUNS = 40  # as many as fit in BURST_SECONDS, for a bug that varies by process
+FRESH_RUNS = 20  # or as many as fit in BURST_SECONDS, for a bug that varies by process
 # With no version to go by, releases are tried until this many have been, and this long has passed.
 WANDER_BUILDS, WANDER_SECONDS = 8, 60
 
@@ -49,28 +49,28 @@ def reproduce(lab: Lab, candidates: Sequence[Repro], tries: Iterable[tuple[Build
     all_rigs = [lab.enter_context(Rigs(lab, repro)) for repro in candidates]
     with lab.interruptible():
         for build, attempt in tries:
-            changes = []
-            for rigs in all_rigs:
-                symptom, record = _lesson(rigs, build, attempt)
-                if symptom and symptom.evidence != "change":
-                    return _bench(rigs, build, symptom, record)
-                if symptom:  # the weakest evidence: another candidate may have better
-                    changes.append((rigs, build, symptom, record))
-                    continue
-                rigs.close_all()
-                if build not in miss.records:
-                    miss.records[build] = record
-            if changes:
-                return _bench(*changes[0])
-            lab.options.emit(Judged(miss.records[build].result(build.version, build.channel)))
+            if attempt.patient and build in miss.records and miss.records[build].verdict != "good":
+                continue
+            if bench := _on_build(all_rigs, build, attempt, miss):
+                return bench
     return miss
+
+
+def quickly_then_patiently(
+    builds: Iterable[Build], again: Iterable[Build], vouched: bool = False
+) -> list[tuple[Build, Attempt]]:
+    """Most bugs show at once, so every script and build gets one run before any gets many."""
+    return [
+        *((build, Attempt(vouched, patient=False)) for build in builds),
+        *((build, Attempt(vouched)) for build in again),
+    ]
 
 
 def likely_builds(lab: Lab, repro: Repro, good: Build | None = None) -> Iterator[tuple[Build, Attempt]]:
     """The reporter's build or those most like it; then, if the report names none, releases far and wide."""
     catalog, started = lab.catalog, time.monotonic()
     near = [build for build in catalog.near(repro.version, repro.date) if build != good]
-    yield from ((build, Attempt()) for build in near)
+    yield from quickly_then_patiently(near, near[:1])
     if repro.version and near:
         return
     rest = [build for build in catalog.releases or catalog.nightlies if build != good]
@@ -83,67 +83,59 @@ def likely_builds(lab: Lab, repro: Repro, good: Build | None = None) -> Iterator
         yield rest[tried[-1]], Attempt(patient=False)
 
 
-def _bench(rigs: Rigs, build: Build, symptom: Symptom, record: Record) -> Bench:
+def _on_build(all_rigs: Sequence[Rigs], build: Build, attempt: Attempt, miss: Miss) -> Bench | None:
+    shown: list[tuple[Rigs, Symptom, Record]] = []
+    for rigs in all_rigs[: 1 if attempt.patient else None]:
+        record = _lesson(rigs, build, attempt)
+        if not record.symptom and rigs is all_rigs[0]:
+            miss.records[build] = record
+        elif not record.symptom:
+            rigs.close_all()
+        elif record.symptom.evidence == "change":  # the weakest evidence: another script may have better
+            shown.append((rigs, record.symptom, record))
+        else:
+            shown.insert(0, (rigs, record.symptom, record))
+            break
+    if not shown:
+        all_rigs[0].lab.options.emit(Judged(miss.records[build].result(build.version, build.channel)))
+        return None
+    rigs, symptom, record = shown[0]
     rigs.hold(build, record.packages, record.fitting)
     bench = rigs.lab.enter_context(Bench(rigs, symptom, build))
     bench.adopt(build, record)
     return bench
 
 
-def _lesson(rigs: Rigs, build: Build, attempt: Attempt) -> tuple[Symptom | None, Record]:
-    """What one script shows on one build, with the first choice of other packages that lets it run."""
+def _lesson(rigs: Rigs, build: Build, attempt: Attempt) -> Record:
+    """What one script shows on one build. A symptom is learned once, and then read from the cache."""
     path = records.path_for(rigs.lab, rigs.repro, build.key, attempt.vouched, attempt.seconds)
-    if (notes := records.load(path)).symptom and build.version in notes.records:
-        return notes.symptom, notes.records[build.version]
-    found = Record()
-    for fitting, rig in rigs.candidates(build):
-        record = Record(key=build.key, fitting=fitting)
-        try:
-            if isinstance(rig, Unusable):
-                raise rig
-            symptom, record = learn_on(rigs.lab, rig, rigs.repro, attempt, record)
-        except Unusable as error:
-            symptom, record = None, record.after(Judgement("unusable", str(error)))
-        if symptom:
-            records.save(path, Notes(symptom=symptom, records={build.version: record}))
-            return symptom, record
-        if not found.verdict or record.verdict == "good":
-            found = record
-        if not may_depend_on_packages(record):
-            break
-    return None, found
+    if stored := records.load(path).records.get(build.version):
+        return stored
+    record = rigs.first_fit(build, partial(learn_on, rigs.lab, rigs.repro, attempt))
+    if record.symptom:
+        records.save(path, Notes(records={build.version: record}))
+    return record
 
 
-def learn_on(
-    lab: Lab, rig: Rig, repro: Repro, attempt: Attempt, record: Record
-) -> tuple[Symptom | None, Record]:
-    """Run `repro` until it shows its symptom, or has had its chances."""
+def learn_on(lab: Lab, repro: Repro, attempt: Attempt, rig: Rig, record: Record) -> Record:
+    """Run `repro` until it shows its symptom, which the record then holds, or has had its chances."""
     profile = lab.options.profile
-    seconds = attempt.seconds or profile.limits.trial_seconds
-    record = replace(record, packages=dict(rig.environment.packages))
+    observe = partial(rig.observe, attempt.seconds or profile.limits.trial_seconds)
     forks = rig.runner.forkable and not (repro.symptom and repro.symptom.kind == "crash")
     reruns = [_for_a_while(False, BURST_RUNS * forks), _for_a_while(True, FRESH_RUNS)]
     for fresh in itertools.chain([not forks], *(reruns if attempt.patient else [])):
         apart = fresh or rig.runner.is_new
-        run = rig.observe(seconds, fresh=fresh)
-        lesson = Lesson(
-            repro,
-            profile.judging,
-            run,
-            lambda: rig.observe(seconds),
-            lambda: rig.reference(repro),
-            attempt.vouched,
-        )
-        learned = lesson.learn()
-        if run.raised and (refusal := lab.sandbox.explain(str(run.raised.root))):
-            learned = Judgement("other", refusal)
+        run = observe(fresh=fresh)
+        lesson = Lesson(repro, profile.judging, run, observe, partial(rig.reference, repro), attempt.vouched)
+        refusal = run.raised and lab.sandbox.explain(str(run.raised.root))
+        learned = Judgement("other", refusal) if refusal else lesson.learn()
         if isinstance(learned, Symptom):
             shown = Judgement("bad", lesson.verdict(learned).detail)
-            return learned, record.after(shown, run.output, apart=apart, fresh=fresh)
-        record = record.after(learned, run.output, apart=apart, fresh=fresh)
+            return replace(record.after(Trial(shown, run.output, apart, fresh)), symptom=learned)
+        record = record.after(Trial(learned, run.output, apart, fresh))
         if learned.verdict != "good":
             break
-    return None, record
+    return record
 
 
 def _for_a_while(fresh: bool, runs: int) -> Iterator[bool]:

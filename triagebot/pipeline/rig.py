@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from triagebot.builds.install import Environment, Unusable
@@ -21,10 +21,16 @@ from triagebot.trial.runner import ImportFailedError, Runner, Target
 Opener = Callable[[bool], contextlib.AbstractContextManager[Environment]]
 
 
-def overlaid(environment: Environment, folder: Path) -> Environment:
-    """The environment, with the packages in `folder` taking the place of its own."""
-    env = {**environment.env, "PYTHONPATH": str(folder)}
-    return dataclasses.replace(environment, readable=(*environment.readable, folder), env=env, site=folder)
+def overlaid(opener: Opener, folder: Path) -> Opener:
+    """The same environment, with the packages in `folder` taking the place of its own."""
+
+    @contextlib.contextmanager
+    def open_overlaid(full: bool) -> Iterator[Environment]:
+        with opener(full) as plain:
+            env = {**plain.env, "PYTHONPATH": str(folder)}
+            yield dataclasses.replace(plain, readable=(*plain.readable, folder), env=env, site=folder)
+
+    return open_overlaid
 
 
 class Rig(contextlib.ExitStack):

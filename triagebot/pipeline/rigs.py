@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import datetime as dt
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Mapping
 
 from packaging.requirements import Requirement
 
 from triagebot.builds.install import Needs, Unusable
 from triagebot.builds.timeline import Build
 from triagebot.events import Working
+from triagebot.model import replace
 from triagebot.pipeline.lab import Lab
+from triagebot.pipeline.records import Record, unusable
 from triagebot.pipeline.rig import Opener, Rig
 from triagebot.repro import Repro
 
@@ -45,6 +48,7 @@ class Rigs(contextlib.ExitStack):
         self.anchor: Build | None = None
         self.held: Mapping[str, str] = {}
         self._open: dict[tuple[Build, int], Rig] = {}
+        self._lock = threading.Lock()
         self.callback(self.close_all)
 
     def choices(self, build: Build) -> list[Needs]:
@@ -58,28 +62,34 @@ class Rigs(contextlib.ExitStack):
         return any(build == opened for opened, _ in self._open)
 
     def get(self, build: Build, fitting: int) -> Rig:
-        rig = self._open.pop((build, fitting), None)
-        if not rig:
+        with self._lock:
+            if rig := self._open.pop((build, fitting), None):
+                return self._open.setdefault((build, fitting), rig)
             self._close_down_to(OPEN_RIGS - 1)
-            self.lab.options.emit(Working(f"running {self.lab.options.profile.package} {build.version}"))
-            rig = Rig(self.lab, self.repro, self.opener(build, fitting))
-        self._open[build, fitting] = rig
-        return rig
+        self.lab.options.emit(Working(f"running {self.lab.options.profile.package} {build.version}"))
+        rig = Rig(self.lab, self.repro, self.opener(build, fitting))
+        with self._lock:
+            return self._open.setdefault((build, fitting), rig)
 
-    def candidates(self, build: Build) -> Iterator[tuple[int, Rig | Unusable]]:
-        """The build with each different choice of other packages, until the caller is content."""
-        tried: list[Mapping[str, str]] = []
+    def first_fit(self, build: Build, look: Callable[[Rig, Record], Record]) -> Record:
+        """`look` at the build with each different choice of other packages, until one can be judged."""
+        looks: list[Record] = []
         for fitting in range(len(self.choices(build))):
+            record = Record(key=build.key, fitting=fitting)
             try:
                 with self.opener(build, fitting)(False) as environment:
-                    if environment.packages in tried:
+                    record = replace(record, packages=dict(environment.packages))
+                    if any(earlier.packages == record.packages for earlier in looks):
                         continue
-                    tried.append(environment.packages)
-                    rig = self.get(build, fitting)
+                    record = look(self.get(build, fitting), record)
             except Unusable as error:
-                yield fitting, error
-            else:
-                yield fitting, rig
+                record = record.after(unusable(error))
+            looks.append(record)
+            if not record.may_depend_on_packages:
+                break
+            with self._lock:
+                self._open.pop((build, fitting), contextlib.ExitStack()).close()
+        return looks[-1] if looks[-1].verdict in ("good", "bad") else looks[0]
 
     def hold(self, anchor: Build, packages: Mapping[str, str], fitting: int) -> None:
         """From now on, prefer the packages with which `anchor` showed the bug."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from triagebot.finding import Ratio
 from triagebot.pipeline.lab import Lab
+from triagebot.pipeline.records import Trial
 from triagebot.pipeline.rig import Rig
 from triagebot.search.timing import LOOKS, MOST_ROUNDS, compare, place
 from triagebot.trial.judge import Judgement, different, obstacle
@@ -33,16 +34,18 @@ class _Race:
             yield times
 
 
-def judge(lab: Lab, rig: Rig, slow: Rig, fast: Rig | None) -> tuple[Judgement, int, str]:
-    """The verdict on `rig`, the rounds that it took, and what it printed. `slow` is the reported build."""
+def race(lab: Lab, rig: Rig, slow: Rig, fast: Rig | None) -> Trial:
+    """Judge `rig` against the reported build, `slow`, and against one that has proved faster."""
     if rig is slow:
-        return Judgement("bad"), LOOKS[0], ""
-    race = _Race(lab, [rig, slow, *([fast] if fast and fast is not rig else [])], fresh=False)
-    for ours, slower, *faster in race:
+        return Trial(Judgement("bad"), fresh=True, runs=LOOKS[0])
+    rounds = _Race(lab, [rig, slow, *([fast] if fast and fast is not rig else [])], fresh=False)
+    for ours, slower, *faster in rounds:
         side = place(faster[0], slower, ours) if faster else compare(ours, slower).verdict
         if side != "undecided":
-            return Judgement("good" if side in ("fast", "slower") else "bad"), len(ours), race.output
-    return race.failure or Judgement("other", "its timings are too uneven to place"), 1, race.output
+            # `ratio` makes the fresh runs, for both builds of a boundary at once.
+            judgement = Judgement("good" if side in ("fast", "slower") else "bad")
+            return Trial(judgement, rounds.output, fresh=True, runs=len(ours))
+    return Trial(rounds.failure or Judgement("other", "its timings are too uneven to place"), rounds.output)
 
 
 def ratio(lab: Lab, fast: Rig, slow: Rig) -> Ratio | None:

@@ -53,10 +53,10 @@ def is_control(failure: Failure, reference: Reference | None) -> bool:
     return reference is not None and any(_same_statement(failure.stack, s) for s in reference.failing)
 
 
-def differs(run: Observation, reference: Reference, judging: Judging) -> bool:
+def differs(run: Observation, reference: Reference, judging: Judging, exact: bool = False) -> bool:
     """Whether a run prints other values than its reference, or lets pass what the reference refuses."""
     lets_pass = any(not any(_same_statement(f.stack, s) for f in run.failures) for s in reference.failing)
-    return lets_pass or not values.same(printed(run, judging, errors=False), reference.lines)
+    return lets_pass or not values.same(printed(run, judging, errors=False), reference.lines, exact)
 
 
 def complains(run: Observation, complaint: str, script: str) -> bool:
@@ -168,14 +168,14 @@ class Judge:
         if symptom.evidence == "reference":
             if not reference:
                 return Judgement("other", f"the {symptom.reference} reference run failed")
-            shown = differs(run, reference, self.judging)
+            shown = differs(run, reference, self.judging, symptom.exact)
             return Judgement("bad", f"differs from the {symptom.reference} run") if shown else None
         if symptom.evidence == "change":
             shown = values.same(output, actual)
             return Judgement("bad", "same output") if shown else Judgement("good", "prints other output")
         if symptom.evidence != "output":
             return None
-        exact = values.needs_exact(actual, expected)
+        exact = symptom.exact
         if actual and values.has_lines(output, actual, exact):
             return Judgement("bad", "prints the wrong output")
         if (

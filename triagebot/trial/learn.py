@@ -139,12 +139,17 @@ class Lesson:
             return replace(base, evidence="check", complaint=told.complaint)
         if told.complaint or _quotes_error(told):
             return judge.different(new_errors[0], self.judging) if new_errors else Judgement("good")
+        wrong = values.quoted_lines(output, actual, exact=False)
         # A reference outranks a quote: it still holds where another build is wrong in another way.
-        if reference and judge.differs(self.run, reference, self.judging):
-            return replace(base, evidence="reference", reference=reference_kind(self.repro))
-        if wrong := values.quoted_lines(output, actual, exact):
-            return replace(base, evidence="output", actual=_text(wrong), expected=told.expected)
-        if values.quoted_lines(output, expected, exact) or (reference and output):
+        for strictly in (False, True) if wrong else (False,):
+            if reference and judge.differs(self.run, reference, self.judging, strictly):
+                return replace(
+                    base, evidence="reference", reference=reference_kind(self.repro), exact=strictly
+                )
+        right = values.quoted_lines(output, expected, exact)
+        if wrong and wrong != right:
+            return replace(base, evidence="output", actual=_text(wrong), expected=told.expected, exact=exact)
+        if right or (reference and output):
             return Judgement("good")
         return replace(base, evidence="output", expected=told.expected) if expected else None
 

@@ -47,7 +47,7 @@ def may_have(device: str) -> bool:
     if device == "mps":
         return (platform.system(), platform.machine()) == ("Darwin", "arm64")
     nodes = {"cuda": ("/dev/nvidiactl", "/dev/dxg"), "xpu": ("/dev/dri",)}
-    return any(Path(node).exists() for node in nodes.get(device, ()))
+    return device == "cpu" or any(Path(node).exists() for node in nodes.get(device, ()))
 
 
 def on_cpu(repro: Repro) -> Repro:

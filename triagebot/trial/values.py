@@ -42,7 +42,7 @@ def _equal(a: str, b: str, exact: bool) -> bool:
     if a == b or not (re.fullmatch(_NUMBER, a) and re.fullmatch(_NUMBER, b)):
         return a == b
     x, y, rounding = float(a), float(b), max(_rounding(a), _rounding(b))
-    if x == y == 0 and not rounding:  # an exact zero has a sign that matters
+    if x == y == 0 and (exact or not rounding or "e" in a):  # a zero that is not rounded has a real sign
         return math.copysign(1, x) == math.copysign(1, y)
     if exact or not re.search(r"[.e]", a + b):
         return x == y
@@ -99,8 +99,11 @@ def quoted_lines(output: Sequence[str], quote: Sequence[str], exact: bool) -> li
 
 
 def needs_exact(actual: Sequence[str], expected: Sequence[str]) -> bool:
-    """Whether only last digits or words tell the wrong output from the right one."""
-    return bool(actual) and quoted_lines(actual, expected, exact=False) == list(actual)
+    """Whether the tolerance, or ignoring words, would hide what tells the wrong output from the right one."""
+    if expected:
+        return bool(actual) and quoted_lines(actual, expected, exact=False) == list(actual)
+    numbers = [float(token) for token in _tokens(actual) if re.fullmatch(_NUMBER, token)]
+    return len(actual) == 1 and bool(numbers) and max(map(abs, numbers)) < ABSOLUTE
 
 
 def steady(first: Sequence[str], second: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import ctypes
+import gc
 import importlib
 import json
 import os
@@ -34,6 +35,7 @@ WORK, SEED = SCRATCH / "work", SCRATCH / "seed"
 
 def preload(module: str | None, others: list[str]) -> dict[str, Any]:
     """Import the package under test, and whatever else the script is going to."""
+    gc.disable()  # a fifth of torch's import is spent looking for garbage
     try:
         with bytecode.collected(SCRATCH):
             if module:
@@ -43,6 +45,8 @@ def preload(module: str | None, others: list[str]) -> dict[str, Any]:
                     importlib.import_module(name)
     except BaseException:
         return {"error": traceback.format_exc()}
+    gc.freeze()
+    gc.enable()
     # Every trial starts from the folder as the imports left it.
     shutil.copytree(WORK, SEED, dirs_exist_ok=True)
     return {"version": str(getattr(sys.modules.get(module or ""), "__version__", ""))}

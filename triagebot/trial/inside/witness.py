@@ -23,6 +23,7 @@ from . import torch_hooks
 WHERE_ARE_YOU = signal.SIGUSR2  # makes a stuck trial write its stack
 MESSAGE_LENGTH = 4000  # compiler errors go on to print whole graphs
 MOST_CAUGHT = 50  # a loop may catch thousands
+UNTRACED = ("_find_and_load", "manual_seed")  # every script imports and seeds, whatever its bug
 HOOK = "__triagebot_caught__"
 
 Log = Callable[..., None]
@@ -68,7 +69,7 @@ def watch_handlers(tree: ast.Module, lines: list[int], log: Log) -> None:
 
 
 def trace_lines(package: str, log: Log) -> None:
-    """Log each line of `package` when it first runs, so that a crash loses none. Imports do not count."""
+    """Log each line of `package` when it first runs, so that a crash loses none."""
     seen: set[tuple[str, int]] = set()
     marker = f"{os.sep}{package}{os.sep}"
     importing = 0
@@ -87,7 +88,7 @@ def trace_lines(package: str, log: Log) -> None:
 
     def on_call(frame: types.FrameType, event: str, _: object) -> Any:
         nonlocal importing
-        if frame.f_code.co_name == "_find_and_load":
+        if frame.f_code.co_name in UNTRACED:
             importing += 1
             return on_import
         return on_line if not importing and marker in frame.f_code.co_filename else None

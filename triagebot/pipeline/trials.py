@@ -1,0 +1,73 @@
+"""How each run of a repro is made and judged, once its symptom is known."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+from triagebot.builds.timeline import Build
+from triagebot.finding import Stage
+from triagebot.model import replace
+from triagebot.pipeline.lab import Lab
+from triagebot.pipeline.records import Trial
+from triagebot.pipeline.rig import Rig
+from triagebot.repro import Repro, Symptom
+from triagebot.trial.judge import Judge, Judgement
+from triagebot.trial.observation import Observation
+
+# A hang is certain long before the time limit, once a good build has shown how long the script takes.
+HANG_FACTOR, LEAST_HANG_SECONDS = 10, 8
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How a run differs from the usual one."""
+
+    fresh: bool = False
+    fork: bool = False
+    stage: Stage | None = None
+    script: str | None = None
+
+
+class Trials:
+    def __init__(self, lab: Lab, repro: Repro, symptom: Symptom, anchor: Build) -> None:
+        self._lab, self._repro, self._symptom, self._anchor = lab, repro, symptom, anchor
+        self.forks_vary = False  # forks of one process have been seen to differ, so each one is evidence
+        self.run_seconds = 1.0  # what one more piece of evidence cost last time
+        self._good_seconds = 0.0
+
+    def may_fork(self, rig: Rig) -> bool:
+        """A crash depends too much on the process for that."""
+        return rig.runner.forkable and self._symptom.kind != "crash"
+
+    def time_limit(self) -> float:
+        limit = self._lab.options.profile.limits.trial_seconds
+        if self._symptom.kind != "hang":
+            return limit
+        if not self._good_seconds:
+            return limit / 4  # the reporter's build has had the whole of it
+        return min(limit, max(LEAST_HANG_SECONDS, HANG_FACTOR * self._good_seconds))
+
+    def run(self, build: Build, rig: Rig, variation: Variation) -> Trial:
+        needs_own_process = not (variation.fork or self.forks_vary)
+        fresh = variation.fresh or not self.may_fork(rig) or (needs_own_process and not rig.runner.is_new)
+        apart, started = fresh or rig.runner.is_new, time.monotonic()
+        run = rig.observe(self.time_limit(), variation.script, fresh=fresh, stage=variation.stage)
+        start_up = rig.runner.import_seconds if needs_own_process and not fresh else 0
+        self.run_seconds = time.monotonic() - started + start_up
+        judgement = self._judge(build, rig, run, variation.script)
+        if judgement.verdict == "good":
+            self._good_seconds = max(self._good_seconds, run.seconds)
+        return Trial(judgement, run.output, apart, fresh)
+
+    def _judge(self, build: Build, rig: Rig, run: Observation, script: str | None) -> Judgement:
+        symptom, position = self._symptom, self._lab.catalog.position
+        if script:
+            symptom = symptom.called_from_anywhere()
+        if symptom.error and not self._repro.worked and position(build) < position(self._anchor):
+            symptom = replace(symptom, wants_error=False)  # an older error is not the one asked for later
+        repro = replace(self._repro, script=script or self._repro.script)
+        reference = rig.reference(repro) if symptom.reference else None
+        judgement = Judge(repro.script, symptom, self._lab.options.profile.judging)(run, reference)
+        refusal = judgement.verdict == "other" and self._lab.sandbox.explain(run.output)
+        return Judgement("other", refusal) if refusal else judgement
