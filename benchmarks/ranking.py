@@ -49,8 +49,7 @@ def place_of_culprit(case: Path, clones: Path) -> int | None:
         if not isinstance(bench, Bench):
             raise SystemExit(f"{case.name}: {bad.version} does not show the bug")
         verdict = bench.verdict(before)
-        for build in (before, bad):
-            bench.footprint(build)
+        bench.footprints((before, bad))
         started = time.monotonic()
         found = explain(Boundary(before=before.version, after=bad.version, confidence=1), before, bad, bench)
         seconds = time.monotonic() - started

@@ -67,12 +67,17 @@ class Repro(Model):
 
 def dump_repro(repro: Repro) -> str:
     """The text of a repro file."""
+    return header_of(repro) + repro.script
+
+
+def header_of(repro: Repro) -> str:
+    """Empty if there is nothing to say."""
     table = repro.model_dump(exclude_defaults=True, exclude={"script", "dependencies"})
     if not (table or repro.dependencies):
-        return repro.script
+        return ""
     header = tomli_w.dumps({"dependencies": repro.dependencies, "tool": {"triagebot": table}})
     comment = "".join(f"# {line}".rstrip() + "\n" for line in header.removesuffix("\n").split("\n"))
-    return f"# /// script\n{comment}# ///\n{repro.script}"
+    return f"# /// script\n{comment}# ///\n"
 
 
 def parse_repro(text: str, source: str) -> Repro:

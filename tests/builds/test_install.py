@@ -42,6 +42,7 @@ def test_an_environment_acts_like_an_ordinary_one(dated):
         ({}, "2.0"),
         ({"as_of": datetime(2023, 6, 1, tzinfo=timezone.utc)}, "3.0"),
         ({"as_of": datetime(2000, 1, 1, tzinfo=timezone.utc)}, "4.0"),
+        ({"as_of": datetime(2022, 12, 1, tzinfo=timezone.utc), "requirements": ("dep>2",)}, "3.0"),
         ({"prefer": {"dep": "1.0"}}, "1.0"),
         ({"prefer": {"Dep": "3.0"}}, "3.0"),
         ({"prefer": {"dep": "3.0"}, "requirements": ("dep<2",)}, "1.0"),
@@ -227,6 +228,7 @@ def test_threads_and_a_prefetch_share_one_download(dated):
 
 
 @pytest.mark.torch
+@pytest.mark.enable_socket
 def test_real_torch_runs_on_stand_ins():
     options = Options(pypi_only=True)
     catalog = Catalog(options)

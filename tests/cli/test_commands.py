@@ -80,6 +80,7 @@ def test_cache_and_doctor(demo):
     [
         (["bisect", "absent.py"], "cannot read absent.py"),
         (["extract", "absent.md"], "cannot read absent.md"),
+        (["bisect", "repro.py", "--repo", "."], "not a git repository"),
         (["run", "repro.py"], "--on VERSION"),
         (["run", "repro.py", "--python", "repro.py"], "not a Python interpreter"),
         (["triage", "repro.py", "--post"], "--post needs an issue on GitHub"),

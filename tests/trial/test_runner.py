@@ -31,6 +31,12 @@ def test_a_variable_set_before_the_import_is_seen_by_it(runner_for):
         assert runner.run(script, 10).stdout == "fast\n"
 
 
+def test_output_names_no_folder_of_this_machine(runner_for):
+    script = "import demo\nprint(__file__, demo.__file__)"
+    with runner_for(CODE, script) as runner:
+        assert runner.run(script, 10).stdout == "repro.py demo/__init__.py\n"
+
+
 def test_trials_leave_nothing_for_the_next(runner_for):
     script = "import demo, os\nprint(os.path.exists('x'), hasattr(demo, 'x'))\nopen('x', 'w')\ndemo.x = 1"
     with runner_for(CODE, script) as runner:
@@ -65,9 +71,9 @@ def test_a_trace_holds_the_lines_that_ran_even_before_a_crash(runner_for):
 
 
 def test_bytecode_is_kept_from_the_import_and_never_from_a_repro(runner_for):
-    script = "import demo\nprint(demo.__cached__)"
+    script = "import demo\nprint(demo.__cached__[::-1])"
     with runner_for(CODE, script) as runner:
-        cached = runner.run(script, 10).stdout.strip()
+        cached = runner.run(script, 10).stdout.strip()[::-1]
         with open(cached, "rb") as file:  # noqa: PTH123
             assert file.read()
         assert runner.run(f"open({cached!r}, 'wb')", 10).raised

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import secrets
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -91,6 +93,16 @@ class Installer:
             with self._disk_errors(), self._prefetcher.awaiting(build):
                 entry = holding.unpacked(build.wheel)
             yield entry.files / "site"
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder from which builds can be hard-linked. If this process is killed, the next one removes it."""
+        with self._cache.lease(f"scratch-{secrets.token_hex(12)}") as entry:
+            entry.files.mkdir()
+            try:
+                yield entry.files
+            finally:
+                shutil.rmtree(entry.files)
 
     def prefetch(self, build: Build, needs: Needs) -> None:
         """Install in the background. Only the last few builds asked for are kept in mind."""

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -24,6 +24,8 @@ from triagebot.builds.web import STALL_SECONDS, Web, public
 from triagebot.builds.wheel import Unusable, Wheel
 from triagebot.errors import TriagebotError
 
+# A nightly often requires a version of another package that was only released some weeks later.
+DELAYS = tuple(timedelta(days) for days in (0, 60, 240))
 _UNSOLVABLE = ("No solution found", "URL dependencies must be")
 _LOCKED_OUT = ("401 Unauthorized", "403 Forbidden")  # uv reports these as a missing package, with a hint
 
@@ -54,10 +56,11 @@ def resolve(problem: Problem, python: Interpreter, web: Web, cache: Path) -> lis
 
 
 def _first_solution(problem: Problem, python: Interpreter, web: Web, cache: Path) -> list[dict[str, Any]]:
-    """As of the date if that can be done, else as of today; and from as few indexes as will do."""
+    """As of the date, or as soon after it as can be done; and from as few indexes as will do."""
+    dates = [problem.as_of + delay for delay in DELAYS] if problem.as_of else []
     *strict, loosest = [
         replace(problem, as_of=as_of, indexes=problem.indexes[: count + 1])
-        for as_of in dict.fromkeys([problem.as_of, None])
+        for as_of in (*dates, None)
         for count in range(len(problem.indexes))
     ]
     for attempt in strict:

@@ -105,7 +105,7 @@ def prs(
     from triagebot.repro import load_repro
 
     boundary = prs(before, after, options, load_repro(repro) if repro else None)
-    typer.echo(boundary.model_dump_json(indent=2)) if json else show_range(boundary)
+    typer.echo(boundary.model_dump_json(indent=2, exclude={"confidence"})) if json else show_range(boundary)
 
 
 @with_options

@@ -38,7 +38,6 @@ class Bench(contextlib.ExitStack):
         super().__init__()
         self.rigs, self.symptom, self.anchor = rigs, symptom, anchor
         self.lab, self.options = rigs.lab, rigs.lab.options
-        self.installer, self.remaining = self.lab.installer, self.lab.remaining  # TEMP
         self.repro = replace(rigs.repro, symptom=symptom)
         self.trials = Trials(self.lab, self.repro, symptom, anchor)
         self._path = records.path_for(self.lab, self.repro, rigs.held)
@@ -122,9 +121,6 @@ class Bench(contextlib.ExitStack):
         while self._missing_runs(record, variation.fork):
             record = record.after(self._trial(build, rig, variation))
         return record.verdict or "other"
-
-    def footprint(self, build: Build) -> Footprint:  # TEMP
-        return self.footprints([build])[0]
 
     def footprints(self, builds: Sequence[Build]) -> list[Footprint]:
         """What the repro touches in each build."""

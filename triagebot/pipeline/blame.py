@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Sequence
 from datetime import timedelta
-from pathlib import Path
 
 from triagebot.blame.clone import open_history, project_url
 from triagebot.blame.clues import Clues
@@ -38,8 +36,8 @@ def explain(boundary: Boundary, before: Build, after: Build, bench: Bench) -> Bo
     embedded = [embedded_sha(source.read, profile) for source in (clues.before, clues.after)]
     boundary = replace(boundary, functions=changed_functions(clues))
     try:
-        history = open_history(bench.options, embedded, bench.remaining)
-        span, notes = find_span(history, builds, embedded, bench.installer, profile)
+        history = open_history(bench.options, embedded, bench.lab.remaining)
+        span, notes = find_span(history, builds, embedded, bench.lab.installer, profile)
         placed = noted(with_span(boundary, span, profile), *notes)
         return placed if boundary.dependency else _accuse(placed, history, span, clues, builds, bench)
     except HistoryError as error:
@@ -48,7 +46,7 @@ def explain(boundary: Boundary, before: Build, after: Build, bench: Bench) -> Bo
 
 
 def clues_of(before: Build, after: Build, bench: Bench) -> Clues:
-    old, new = (Source(bench.site(build), bench.footprint(build)) for build in (before, after))
+    old, new = map(Source, map(bench.site, (before, after)), bench.footprints((before, after)))
     return Clues(bench.repro, bench.options.profile.repository, old, new)
 
 
@@ -146,17 +144,15 @@ def _runner(bench: Bench, builds: dict[Wheel, Build], fixed: bool) -> Run:
     old, new = ("bad", "good") if fixed else ("good", "bad")
     sides: dict[str, Side] = {old: "before", new: "after"}
     seen: dict[tuple[Wheel, int], Side] = {}
-    overlays = bench.options.cache_dir.resolve() / "overlays"  # hard links cannot cross file systems
-    overlays.mkdir(exist_ok=True)
 
     def run(wheel: Wheel, edits: Edits) -> Side:
         key = wheel, hash(frozenset(edits.items()))
         if key not in seen:
-            if not bench.remaining():
+            if not bench.lab.remaining():
                 raise HistoryError("the search ran out of time")
-            with tempfile.TemporaryDirectory(dir=overlays) as folder:
-                write_overlay(wheel.site, wheel.layout.package, edits, Path(folder))
-                seen[key] = sides.get(bench.verdict(builds[wheel], Path(folder)))
+            with bench.lab.installer.scratch() as folder:
+                write_overlay(wheel.site, wheel.layout.package, edits, folder)
+                seen[key] = sides.get(bench.verdict(builds[wheel], folder))
         return seen[key]
 
     return run

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import platform
+import shutil
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -11,6 +12,7 @@ from functools import cached_property
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from triagebot.blame.clone import local_history
 from triagebot.builds.catalog import Catalog
 from triagebot.builds.install import Installer
 from triagebot.builds.timeline import Build
@@ -28,6 +30,8 @@ class Lab(contextlib.ExitStack):
     def __init__(self, options: Options, repro: Repro) -> None:
         super().__init__()
         check_dependencies(repro, options.profile)
+        if options.repo and shutil.which("git"):
+            local_history(options.repo, self.remaining)  # a wrong path is refused now, not after the search
         self.options, self.device, self._python = options, repro.device, repro.python
         self.sandbox = choose(options.sandbox)
         self.stopped: str | None = None  # why the work ended early

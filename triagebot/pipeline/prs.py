@@ -59,7 +59,7 @@ def prs(before: str, after: str, options: Options, repro: Repro | None = None) -
 
 def _runnable(repro: Repro) -> Repro:
     """The CPU stands in for a missing device: it runs much the same Python and operators."""
-    return repro if repro.device == "cpu" or pytorch.may_have(repro.device) else pytorch.on_cpu(repro)
+    return repro if pytorch.may_have(repro.device) else pytorch.on_cpu(repro)
 
 
 def _ranked(history: History, span: Span, builds: Sequence[Build], lab: Lab, repro: Repro) -> list[Lead]:

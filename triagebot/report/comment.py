@@ -10,7 +10,9 @@ from functools import cache
 import jinja2
 
 from triagebot.finding import BuildResult, Finding, Suspect
+from triagebot.model import replace
 from triagebot.report import markdown, strip, summary
+from triagebot.repro import Repro, header_of
 
 GITHUB_LIMIT = 65536
 MAX_INLINE = 1000  # characters of one title, reason or note: a paragraph
@@ -73,6 +75,11 @@ def _tail(text: str, room: int) -> Markdown:
     return Markdown(markdown.fence(markdown.clip(text[::-1], min(room, MAX_OUTPUT))[::-1]))
 
 
+def _header(repro: Repro | None) -> str:
+    """What a copy of the script needs to be judged the same way. The comment already lists the edits."""
+    return header_of(replace(repro, title=None, edits=())) if repro else ""
+
+
 def _cell(text: str) -> str:
     """A bar ends a table's cell even inside code."""
     return markdown.clip(text.replace("|", "¦"), MAX_CELL)
@@ -115,7 +122,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(summary=summary, strip=strip)
+    environment.globals.update(summary=summary, strip=strip, header=_header)
     filters = (_cell, _code, _counted, _fence, _link, _linked, _percent, _tail)
     environment.filters.update({f.__name__.lstrip("_"): f for f in filters}, trusted=Markdown)
     return environment.get_template("comment.md.j2")

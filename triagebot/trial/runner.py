@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 import shutil
 import tempfile
 import threading
@@ -55,6 +56,8 @@ class _Harness(contextlib.ExitStack):
         self.scratch = Path(folder).resolve()
         self.work = self.scratch / "work"
         self.work.mkdir()
+        folders = sorted((str(folder) for folder in (self.work, *target.readable)), key=len, reverse=True)
+        self._folders = re.compile(f"(?:{'|'.join(map(re.escape, folders))})/(?:site/)?")
         if seed and seed.is_dir():
             shutil.copytree(seed, self.scratch / "seed")
         for source in Path(__file__).with_name("inside").glob("*.py"):
@@ -87,9 +90,9 @@ class _Harness(contextlib.ExitStack):
         except (ValueError, OSError):
             noise = self.scratch / "noise"
             said = noise.read_text(errors="replace").strip() if noise.is_file() else ""
-            raise ImportFailedError(said[-2000:] or "the interpreter died") from None
+            raise ImportFailedError(self._without_folders(said)[-2000:] or "the interpreter died") from None
         if "error" in reply:
-            raise ImportFailedError(reply["error"].strip())
+            raise ImportFailedError(self._without_folders(reply["error"]).strip())
         return str(reply["version"])
 
     def trial(self, script: str, seconds: float, **how: object) -> tuple[Observation, bool]:
@@ -108,12 +111,17 @@ class _Harness(contextlib.ExitStack):
         try:
             shared = set(self.box.private.rglob("*"))  # /tmp and /dev/shm, which the harness does not clean
             reply = self.ask(request, seconds)
+            reply |= {name: self._without_folders(reply[name]) for name in ("stdout", "stderr", "log")}
             if self.box.exceeded:
                 return Observation(limit=self.box.exceeded), False
             clean = not reply["survivors"] and shared == set(self.box.private.rglob("*"))
             return from_reply(script, reply, seconds), clean
         except (ValueError, OSError, LookupError, TypeError, StopIteration, RecursionError):
             return Observation(limit=self.box.exceeded or "harming the harness"), False
+
+    def _without_folders(self, text: str) -> str:
+        """Output is quoted in public, and where this machine keeps things is no part of it."""
+        return self._folders.sub("", text)
 
 
 class Runner(contextlib.ExitStack):
