@@ -220,3 +220,10 @@ def test_output_that_nothing_explains_is_only_a_change(demo):
     demo.publish("1.2", "g")
     finding = demo.bisect(**told, version="1.1")
     assert (finding.symptom.evidence, ends(finding)[1]) == ("change", ("1.1", "1.2"))
+
+
+def test_a_build_that_is_gone_gives_way_to_the_neighbour_that_prints_what_was_quoted(demo):
+    demo.releases("gbg")
+    told = {"kind": "wrong-result", "actual": "2"}
+    finding = demo.bisect("import demo\nprint(demo.total([1, 2]))\n", version="1.2a0", symptom=told)
+    assert (finding.symptom.evidence, ends(finding)) == ("output", [("1.0", "1.1"), ("1.1", "1.2")])

@@ -14,7 +14,7 @@ from triagebot.model import replace
 from triagebot.pipeline.publish import post, publish
 
 OPTIONS = Options(Profile.model_validate(PROFILE))
-FINDING = replace(SAMPLES["suspects"], repro=replace(REPRO, issue="acme/demo#1"))
+FINDING = replace(SAMPLES["suspects"], repository="acme/demo", repro=replace(REPRO, issue="acme/demo#1"))
 LABEL = "module: regression"
 
 
@@ -146,7 +146,7 @@ def test_a_run_without_an_answer_keeps_an_earlier_answer(github, later):
 def test_an_answer_replaces_a_run_without_one(github):
     for finding in (SAMPLES["inconclusive"], SAMPLES["needs-hardware"], FINDING):
         publish(finding, "1", OPTIONS)
-        assert [decode(body).finding for body in github.said(1)] == [finding]
+        assert [decode(body).finding for body in github.said(1)] == [replace(finding, repository="acme/demo")]
 
 
 def test_a_later_versions_comment_is_left_alone(github):
@@ -197,3 +197,9 @@ def test_a_saved_finding_is_published_with_no_flags_and_a_second_triage_changes_
     published = demo.cli("publish", saved)
     assert published.stdout == "acme/demo#1: posted a comment\n", published.stderr
     assert "up to date" in demo.cli("triage", "1", "--post").stderr
+
+
+def test_a_finding_cannot_link_to_another_repository(github):
+    publish(replace(FINDING, repository="someone/else"), None, OPTIONS)
+    (body,) = github.said(1)
+    assert "someone/else" not in body and "acme/demo/pull/" in body

@@ -76,6 +76,13 @@ WRAPPED = "raise RuntimeError('backend raised:') from ValueError('size 9 of /q/r
         (CALL, ERROR, RAISES, build(SEGFAULT), "other"),
         (CALL, ERROR | {"wants_error": True}, RAISES, build("raise TypeError('say why')"), "good"),
         (CALL, ERROR | {"wants_error": True}, RAISES, build(None), "other"),
+        (
+            CALL,
+            None,
+            "raise ValueError('\\nfrom user code: x')",
+            build("raise KeyError('from user code: x')"),
+            "other",
+        ),
         (CAUGHT, ERROR, RAISES, build(RAISES), "bad"),
         (CAUGHT, ERROR, RAISES, build("pass"), "good"),
         (CAUGHT, ERROR, RAISES, build(None), "other"),

@@ -96,7 +96,7 @@ class Installer:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A folder from which builds can be hard-linked. If this process is killed, the next one removes it."""
+        """A folder that builds can be hard-linked into. If this process is killed, the next removes it."""
         with self._cache.lease(f"scratch-{secrets.token_hex(12)}") as entry:
             entry.files.mkdir()
             try:

@@ -139,8 +139,14 @@ class Bench(contextlib.ExitStack):
         """How many more clean runs it takes to call a build good."""
         if record.verdict not in (None, "good"):
             return 0
-        needed = max(1, runs_needed(map(self.tally, self._records)))
-        return max(0, needed - record.tally(forks_count or self.trials.forks_vary).runs)
+        while True:
+            tallies = [self.tally(build) for build in self._records]
+            needed, measured = runs_needed(tallies), sum(tally.runs for tally in tallies if tally.hits)
+            # Until about as many runs have measured the rate, one on a bad build saves several clean ones.
+            if not 0 < measured < needed:
+                break
+            self.sample(self.anchor, 1 + measured // 2)
+        return max(0, max(1, needed) - record.tally(forks_count or self.trials.forks_vary).runs)
 
     def _can_pair(self) -> bool:
         """Runs that are judged by the clock, or that share a GPU, go one at a time."""

@@ -41,7 +41,7 @@ def require_device(lab: Lab, repro: Repro, build: Build) -> None:
 
 def control(lab: Lab, candidates: Sequence[Repro], build: Build) -> Bench | Miss:
     """Run CPU versions of a device's repro. They stand in for it only if they show the reported symptom."""
-    attempt = Attempt(patient=False, seconds=lab.options.profile.limits.control_seconds)
+    attempt = Attempt(seconds=lab.options.profile.limits.control_seconds)
     found = reproduce(lab, candidates, [(build, attempt)])
     if isinstance(found, Miss) or _is_as_reported(found.symptom, found.rigs.repro.symptom):
         return found

@@ -13,7 +13,7 @@ from triagebot.model import replace
 from triagebot.pipeline.bench import Bench
 from triagebot.pipeline.extent import Crossing
 from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.reproduce import Attempt, Miss, reproduce
+from triagebot.pipeline.reproduce import Miss, quickly_then_patiently, reproduce
 from triagebot.pipeline.trials import Variation
 from triagebot.repro import Repro
 from triagebot.search.shrink import shrink
@@ -25,7 +25,7 @@ def minimize(repro: Repro, options: Options, good: str, bad: str) -> Repro:
     """`repro` with all dropped that the symptom on `bad`, and its absence on `good`, can do without."""
     with Lab(options, repro) as lab:
         builds = [lab.find(bad), lab.find(good)]
-        bench = reproduce(lab, [repro], [(builds[0], Attempt(vouched=True))])
+        bench = reproduce(lab, [repro], quickly_then_patiently(builds[:1], builds[:1], vouched=True))
         if isinstance(bench, Miss):
             details = [record.detail for record in bench.records.values() if record.detail]
             raise UsageError(": ".join([f"the repro does not show its symptom on {bad}", *details]))

@@ -65,7 +65,7 @@ def _runnable(repro: Repro) -> Repro:
 def _ranked(history: History, span: Span, builds: Sequence[Build], lab: Lab, repro: Repro) -> list[Lead]:
     """The symptom sharpens the ranking if either build shows it, but what the repro touches is enough."""
     runnable = _runnable(repro)
-    bench = reproduce(lab, [runnable], [(build, Attempt(patient=False)) for build in reversed(builds)])
+    bench = reproduce(lab, [runnable], [(build, Attempt()) for build in reversed(builds)])
     if not isinstance(bench, Bench):
         rigs = lab.enter_context(Rigs(lab, runnable))
         bench = lab.enter_context(Bench(rigs, repro.symptom or Symptom(kind="wrong-result"), builds[1]))

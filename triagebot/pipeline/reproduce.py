@@ -25,6 +25,8 @@ FRESH_RUNS = 20  # or as many as fit in BURST_SECONDS, for a bug that varies by 
 # With no version to go by, releases are tried until this many have been, and this long has passed.
 WANDER_BUILDS, WANDER_SECONDS = 8, 60
 
+_Sighting = tuple[Rigs, Build, Symptom, Record]
+
 
 @dataclass
 class Miss:
@@ -39,7 +41,7 @@ class Attempt:
     """How hard to try on one build."""
 
     vouched: bool = False  # the user called it bad
-    patient: bool = True  # rerun it, in case the bug is flaky
+    patient: bool = False  # rerun it, in case the bug is flaky
     seconds: float | None = None  # in place of the profile's time limit
 
 
@@ -47,13 +49,31 @@ def reproduce(lab: Lab, candidates: Sequence[Repro], tries: Iterable[tuple[Build
     """The first of the candidate scripts to show its symptom, on the first build where one does."""
     miss = Miss(candidates[0])
     all_rigs = [lab.enter_context(Rigs(lab, repro)) for repro in candidates]
+    weak: list[_Sighting] = []
     with lab.interruptible():
         for build, attempt in tries:
-            if attempt.patient and build in miss.records and miss.records[build].verdict != "good":
-                continue
-            if bench := _on_build(all_rigs, build, attempt, miss):
-                return bench
-    return miss
+            for rigs in _worth_trying(all_rigs, miss.records.get(build), attempt):
+                record = _lesson(rigs, build, attempt)
+                if record.symptom and record.symptom.evidence != "change":
+                    return _bench(rigs, build, record.symptom, record)
+                if record.symptom:
+                    weak.append((rigs, build, record.symptom, record))
+                elif rigs is all_rigs[0]:
+                    miss.records[build] = record
+                    lab.options.emit(Judged(record.result(build.version, build.channel)))
+                else:
+                    rigs.close_all()
+            # Bare output is the last resort. Another build can do better only by printing what was quoted.
+            if weak and not (miss.repro.symptom and miss.repro.symptom.actual):
+                break
+    return _bench(*weak[0]) if weak else miss
+
+
+def _worth_trying(all_rigs: Sequence[Rigs], earlier: Record | None, attempt: Attempt) -> Sequence[Rigs]:
+    """Patience is for the likeliest script, and only where it has passed."""
+    if not attempt.patient:
+        return all_rigs
+    return all_rigs[:1] if earlier and earlier.verdict == "good" else []
 
 
 def quickly_then_patiently(
@@ -61,8 +81,8 @@ def quickly_then_patiently(
 ) -> list[tuple[Build, Attempt]]:
     """Most bugs show at once, so every script and build gets one run before any gets many."""
     return [
-        *((build, Attempt(vouched, patient=False)) for build in builds),
-        *((build, Attempt(vouched)) for build in again),
+        *((build, Attempt(vouched)) for build in builds),
+        *((build, Attempt(vouched, patient=True)) for build in again),
     ]
 
 
@@ -80,26 +100,10 @@ def likely_builds(lab: Lab, repro: Repro, good: Build | None = None) -> Iterator
             return
         # Reports are mostly about recent builds, so a gap counts for less the further back it lies.
         tried.append(max(untried, key=lambda p: min(abs(p - t) for t in tried) / (len(rest) - p + 1) ** 0.75))
-        yield rest[tried[-1]], Attempt(patient=False)
+        yield rest[tried[-1]], Attempt()
 
 
-def _on_build(all_rigs: Sequence[Rigs], build: Build, attempt: Attempt, miss: Miss) -> Bench | None:
-    shown: list[tuple[Rigs, Symptom, Record]] = []
-    for rigs in all_rigs[: 1 if attempt.patient else None]:
-        record = _lesson(rigs, build, attempt)
-        if not record.symptom and rigs is all_rigs[0]:
-            miss.records[build] = record
-        elif not record.symptom:
-            rigs.close_all()
-        elif record.symptom.evidence == "change":  # the weakest evidence: another script may have better
-            shown.append((rigs, record.symptom, record))
-        else:
-            shown.insert(0, (rigs, record.symptom, record))
-            break
-    if not shown:
-        all_rigs[0].lab.options.emit(Judged(miss.records[build].result(build.version, build.channel)))
-        return None
-    rigs, symptom, record = shown[0]
+def _bench(rigs: Rigs, build: Build, symptom: Symptom, record: Record) -> Bench:
     rigs.hold(build, record.packages, record.fitting)
     bench = rigs.lab.enter_context(Bench(rigs, symptom, build))
     bench.adopt(build, record)

@@ -68,9 +68,9 @@ def _on_local(lab: Lab, repro: Repro, python: Path) -> tuple[Repro, BuildResult]
     except Unusable as error:
         return repro, Record().after(unusable(error)).result("local", "local")
     hardware.check_device(lab, rig, repro.device)
-    record = learn_on(lab, repro, Attempt(), rig, Record())
+    record = learn_on(lab, repro, Attempt(patient=True), rig, Record())
     if record.symptom:
         repro = replace(repro, symptom=record.symptom)
         for _ in range(LOCAL_RUNS - 1):
-            record = learn_on(lab, repro, Attempt(patient=False), rig, record)
+            record = learn_on(lab, repro, Attempt(), rig, record)
     return repro, record.result(rig.runner.version.partition("+")[0] or "local", "local")

@@ -36,7 +36,7 @@ def _lines(message: str) -> list[str]:
 def gist(message: str) -> str:
     """The lines of a message that say what went wrong."""
     lines = _lines(message)[:GIST_LINES]
-    end = next((i for i, line in enumerate(lines) if i and _NOT_THE_POINT.match(line)), None)
+    end = next((i for i, line in enumerate(lines) if _NOT_THE_POINT.match(line)), None)
     return "\n".join(lines[:end])[:400]
 
 

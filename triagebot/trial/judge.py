@@ -41,7 +41,7 @@ def reference_from(first: Observation, second: Observation, judging: Judging) ->
     if any(run.signal or run.limit for run in (first, second)):
         return None
     lines = values.steady(*(printed(run, judging, errors=False) for run in (first, second)))
-    return Reference(lines, frozenset(f.stack for f in first.failures if f.root.type != "SystemExit"))
+    return Reference(lines, frozenset(f.entry for f in first.failures if f.root.type != "SystemExit"))
 
 
 def _same_statement(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
@@ -50,12 +50,12 @@ def _same_statement(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
 
 def is_control(failure: Failure, reference: Reference | None) -> bool:
     """Whether the reference run fails at the same statement."""
-    return reference is not None and any(_same_statement(failure.stack, s) for s in reference.failing)
+    return reference is not None and any(_same_statement(failure.entry, s) for s in reference.failing)
 
 
 def differs(run: Observation, reference: Reference, judging: Judging, exact: bool = False) -> bool:
     """Whether a run prints other values than its reference, or lets pass what the reference refuses."""
-    lets_pass = any(not any(_same_statement(f.stack, s) for f in run.failures) for s in reference.failing)
+    lets_pass = any(not any(_same_statement(f.entry, s) for f in run.failures) for s in reference.failing)
     return lets_pass or not values.same(printed(run, judging, errors=False), reference.lines, exact)
 
 

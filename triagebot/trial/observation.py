@@ -7,8 +7,9 @@ import json
 import re
 import signal
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
 from typing import Any
 
 from triagebot.footprint import Footprint
@@ -41,6 +42,7 @@ class Failure:
 
     chain: tuple[Error, ...]  # as raised, then each one that it wraps
     stack: tuple[str, ...] = ()  # the script's statements, outermost first
+    entry: tuple[str, ...] = ()  # those of them above the first library frame, which no compiler has touched
     caught: bool = False
     expected: bool = False  # caught by name, not by a catch-all
 
@@ -77,9 +79,20 @@ def _failure(script: str, chain: Sequence[dict[str, Any]], handler: int | None =
         below = len(files) - files[::-1].index(SCRIPT) if SCRIPT in files else 0
         frames = tuple(f"{file}:{function}" for file, _, function in link["frames"][below:])
         errors.append(Error(str(link["type"]), str(link["message"]), frames))
-    stack = tuple(statement_at(script, line) for file, line, _ in chain[0]["frames"] if file == SCRIPT)
-    caught = handler is not None
-    return Failure(tuple(errors), stack, caught, expected=not handlers(script).get(handler or 0, True))
+    places = list(dropwhile(lambda frame: frame[0] != SCRIPT, chain[0]["frames"]))
+    return Failure(
+        tuple(errors),
+        stack=_statements(script, places),
+        entry=_statements(script, takewhile(lambda frame: frame[0] == SCRIPT, places)),
+        caught=handler is not None,
+        expected=not handlers(script).get(handler or 0, True),
+    )
+
+
+def _statements(script: str, frames: Iterable[Sequence[Any]]) -> tuple[str, ...]:
+    """Compiled code says that it is at its `def`, which tells nothing."""
+    found = (statement_at(script, int(line)) for file, line, *_ in frames if file == SCRIPT)
+    return tuple(statement for statement in found if not statement.startswith(("def ", "@")))
 
 
 def _events(log: str) -> dict[str, list[dict[str, Any]]]:
@@ -115,7 +128,7 @@ def from_reply(script: str, reply: dict[str, Any], allowed_seconds: float) -> Ob
         caught=tuple(_failure(script, event["caught"], event["handler"]) for event in events["caught"]),
         signal=stopped_by,
         limit=reply["limit"] or _limit(stopped_by, raised),
-        stack=tuple(statement_at(script, int(line)) for file, line in places if file == SCRIPT),
+        stack=_statements(script, places),
         seconds=float(events["seconds"][0]["seconds"]) if events["seconds"] else allowed_seconds,
         footprint=Footprint(
             {file: frozenset(numbers) for file, numbers in lines.items()},
