@@ -13,7 +13,7 @@ import torch
 
 DEVICE = "mps"
 SIZE, CHOSEN = 11_842_339, 6_054_691  # the sizes in the report, where it failed on the 229th try
-SECONDS = 20  # leaves room in a trial's time limit; the search reruns as often as the rate needs
+SECONDS = 10  # leaves room in a trial's time limit; the search reruns as often as the rate needs
 
 torch.manual_seed(0)
 values = torch.randn(SIZE).to(DEVICE)

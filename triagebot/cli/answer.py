@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from triagebot.cli.live import MARKS, strip
@@ -30,19 +29,13 @@ def show_finding(finding: Finding) -> None:
     if finding.timeline:
         _say()
         _say(strip(finding.timeline, {build.version: build.verdict for build in finding.builds}))
-    if finding.builds:
-        table = Table.grid(padding=(0, 2))
-        for build in finding.builds:
-            mark, colour = MARKS[build.verdict]
-            runs = f"{build.hits} of {build.runs} runs"
-            table.add_row(
-                Text(line(build.version)),
-                Text(f"{mark} {build.verdict}", colour),
-                runs,
-                Text(line(build.detail), "dim"),
-            )
-        _say()
-        Console().print(table)
+    width = max((len(build.version) for build in finding.builds), default=0)
+    for build in finding.builds:
+        mark, colour = MARKS[build.verdict]
+        start = "\n" * (build is finding.builds[0]) + f"{line(build.version):{width}}  "
+        runs = f"{build.hits} of {build.runs} runs"
+        detail = f"  {line(build.detail)}".rstrip()
+        _say(Text.assemble(start, (f"{mark} {build.verdict:9}", colour), runs, (detail, "dim")))
     for name, boundary in (("Appeared", finding.introduced), ("Went away", finding.fixed)):
         if boundary:
             sure = f"{boundary.confidence:.1%} confidence"

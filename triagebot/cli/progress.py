@@ -14,18 +14,20 @@ from triagebot.report.markdown import line
 if TYPE_CHECKING:
     from triagebot.cli.live import Board
 
+NOTABLE_BYTES = 10**7
+
 
 def _log(event: Event) -> None:
     if isinstance(event, Judged):
         result = event.result
-        print(
-            line(f"{result.version}: {result.verdict}{f' ({result.detail})' * bool(result.detail)}"),
-            file=sys.stderr,
-        )
+        text = f"{result.version}: {result.verdict}" + (f" ({result.detail})" if result.detail else "")
     elif isinstance(event, Working):
-        print(line(event.text), file=sys.stderr)
-    elif isinstance(event, Downloading) and event.done == event.total > 1e7:
-        print(line(f"downloaded {event.name} ({event.total / 1e6:.0f} MB)"), file=sys.stderr)
+        text = event.text
+    elif isinstance(event, Downloading) and event.done == event.total > NOTABLE_BYTES:
+        text = f"downloaded {event.name} ({event.total / 1e6:.0f} MB)"
+    else:
+        return
+    sys.stderr.write(f"{line(text)}\n")  # one write, since threads report at once
 
 
 @contextlib.contextmanager

@@ -192,6 +192,8 @@ class Bench(contextlib.ExitStack):
             self.options.emit(Judged(record.result(build.version, build.channel)))
 
     def _save(self) -> None:
+        if self.symptom.evidence == "timing":  # it says as much about the machine that day
+            return
         ours = {build.version: record for build, record in self._records.items()}
         records.save(self._path, Notes(records=self._stored | ours))
 

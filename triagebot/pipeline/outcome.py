@@ -44,8 +44,10 @@ def with_runs(finding: Finding, bench: Bench, searched: Iterable[Build]) -> Find
 def without_contrast(finding: Finding, bounded: bool) -> Finding:
     """Where builds could only be compared with each other, and none differed, none was shown to be bad."""
     slowdown = finding.symptom is not None and finding.symptom.kind == "slowdown"
-    sameness = "is measurably faster than its neighbour" if slowdown else "prints anything different"
-    detail = "as fast as the others" if slowdown else "same output as the others"
+    sameness = (
+        "is measurably faster than the one before or after it" if slowdown else "prints anything different"
+    )
+    detail = "no faster than the reported build" if slowdown else "same output as the others"
     neutral = "good" if slowdown and bounded else "other"
     return replace(
         finding,

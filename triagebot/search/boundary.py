@@ -105,7 +105,9 @@ def likely_next(search: Search, seen: Mapping[int, Tally], costs: Costs) -> list
     if step is None:
         return []
     positions = []
-    for outcome in Tally(runs=1), Tally(runs=1, hits=1):
+    # The likelier outcome goes first: the start's neighbour is often good, and a stride beyond it bad.
+    outcomes = [Tally(runs=1, hits=1), Tally(runs=1)]
+    for outcome in outcomes if abs(step.position - search.start) > 1 else reversed(outcomes):
         sides = _sides(search, {**seen, step.position: outcome})
         positions += [side.split(side.gap, costs) for side in sides if side.gap][:1]
     return list(dict.fromkeys(positions))
