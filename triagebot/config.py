@@ -42,7 +42,7 @@ def _url(text: str) -> str:
 
 Pattern = Annotated[str, AfterValidator(_pattern)]
 VersionText = Annotated[str, BeforeValidator(_version)]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$")]
 
 
 class Source(Model):
@@ -157,7 +157,7 @@ class Profile(Model):
 
     @property
     def import_name(self) -> str:
-        return self.module or self.package.replace("-", "_")
+        return self.module or self.package.lower().replace("-", "_")
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]

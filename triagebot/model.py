@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import os
 import sys
 from pathlib import Path
 from typing import Any, TypeVar
@@ -50,6 +51,14 @@ def validate(model: type[M], data: object, source: str) -> M:
 def replace(model: M, **changes: object) -> M:
     """A copy of `model` with some fields changed."""
     return model.model_copy(update=changes)
+
+
+def save_json(model: Model, path: Path) -> None:
+    """Write the whole file or none of it, whoever else is writing it too."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_text(model.model_dump_json(by_alias=True, exclude_defaults=True), encoding="utf-8")
+    draft.replace(path)
 
 
 def read_text(path: Path, limit: int = MAX_INPUT_BYTES) -> str:

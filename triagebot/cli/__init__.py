@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 import typer
@@ -33,6 +34,7 @@ app.command(hidden=True)(github.job)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports make many objects and no garbage, and are most of a short command
     try:
         app(prog_name="triagebot")
     except (TriagebotError, OSError) as error:

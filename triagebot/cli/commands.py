@@ -84,7 +84,7 @@ def bisect(
     bad: Annotated[str | None, _BAD] = None,
     json: Json = False,
 ) -> None:
-    """Find the first bad build, the first fixed one, and their pull requests."""
+    """Find the first bad and first fixed builds, and their PRs."""
     from triagebot.pipeline.bisect import Request, investigate
     from triagebot.repro import load_repro
 
@@ -117,7 +117,7 @@ def minimize(
     output: Annotated[Path, _OUTPUT],
     json: Json = False,
 ) -> None:
-    """Write the smallest script that is still bad on one build and good on the other."""
+    """Write the smallest script with the same boundary."""
     from triagebot.pipeline.minimize import minimize
     from triagebot.repro import load_repro, save_repro
 

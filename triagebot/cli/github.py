@@ -5,13 +5,14 @@ from __future__ import annotations
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from triagebot.cli.options import Json, with_options
-from triagebot.config import Options
-from triagebot.finding import load_finding
+
+if TYPE_CHECKING:
+    from triagebot.config import Options
 
 
 @with_options
@@ -21,6 +22,7 @@ def publish(
     issue: Annotated[str | None, typer.Option(help="Post here, and not on the finding's own issue.")] = None,
 ) -> None:
     """Post a saved finding as a comment and labels. Runs no repro."""
+    from triagebot.finding import load_finding
     from triagebot.pipeline.publish import publish
 
     typer.echo(publish(load_finding(finding), issue, options))
@@ -32,7 +34,7 @@ def sweep(
     post: Annotated[bool, typer.Option("--post", help="Comment and label where there is news.")] = False,
     json: Json = False,
 ) -> None:
-    """Triage new issues, and rerun known repros and repros/ on the newest build."""
+    """Triage new issues; rerun known repros on the newest build."""
     from triagebot.pipeline.digest import render
     from triagebot.pipeline.sweep import sweep
 

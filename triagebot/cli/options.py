@@ -46,14 +46,12 @@ def _options(
     )
 
 
-def _resolve(annotation: Any, function: Callable[..., Any]) -> Any:
-    return eval(annotation, function.__globals__) if isinstance(annotation, str) else annotation
-
-
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     """A function's parameters as Typer needs them, without `options`: its type is slow to import."""
     return [
-        parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=_resolve(parameter.annotation, function))
+        parameter.replace(
+            kind=parameter.KEYWORD_ONLY, annotation=eval(parameter.annotation, function.__globals__)
+        )
         for parameter in inspect.signature(function).parameters.values()
         if parameter.name != "options"
     ]

@@ -14,9 +14,9 @@ from triagebot.finding import load_finding
 from triagebot.github import actions
 from triagebot.github.issues import fetch, home_repository
 from triagebot.github.tracker import Tracker
-from triagebot.model import MAX_INPUT_BYTES, read_text, replace
+from triagebot.model import MAX_INPUT_BYTES, read_text, replace, save_json
 from triagebot.pipeline import digest
-from triagebot.pipeline.ledger import load_ledger, save
+from triagebot.pipeline.ledger import load_ledger
 from triagebot.pipeline.plan import plan
 from triagebot.pipeline.publish import fingerprint, publish
 from triagebot.pipeline.reports import report_of
@@ -101,7 +101,7 @@ def _sweep_plan(inputs: Inputs, options: Options) -> None:
     found = survey(
         _tracker(options), load_ledger(folder / "ledger.json"), profile, profile.github.sweep_posts
     )
-    save(found, folder / "survey.json")
+    save_json(found, folder / "survey.json")
     matrix = [{"shard": n, "runner": shard.runner} for n, shard in enumerate(shards(found, profile))]
     seal = fingerprint((folder / "survey.json").read_text(encoding="utf-8"))
     actions.report("", {"shards": json.dumps(matrix), "seal": seal})
@@ -111,7 +111,7 @@ def _sweep_shard(inputs: Inputs, options: Options) -> None:
     found = _sealed_survey(inputs)
     work = shards(found, options.profile)[inputs.shard].work
     for name, result in rounds(work, found.entries, _fit_disk(options)):
-        save(result, _result_path(name))  # one by one, so that a timeout loses only the rest
+        save_json(result, _result_path(name))  # one by one, so that a timeout loses only the rest
 
 
 def _sweep_digest(inputs: Inputs, options: Options) -> None:

@@ -55,11 +55,3 @@ def load_ledger(path: Path) -> Ledger:
         return Ledger.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
         return Ledger()
-
-
-def save(model: Model, path: Path) -> None:
-    """Write the whole file or none of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.write_text(model.model_dump_json(by_alias=True, exclude_defaults=True), encoding="utf-8")
-    draft.replace(path)

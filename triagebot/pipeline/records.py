@@ -6,12 +6,11 @@ import contextlib
 import hashlib
 import importlib.metadata
 import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from triagebot.finding import BuildResult, Channel
-from triagebot.model import Model, replace
+from triagebot.model import Model, replace, save_json
 from triagebot.pipeline.lab import Lab
 from triagebot.repro import Repro, Symptom, Verdict
 from triagebot.search.boundary import Tally
@@ -138,9 +137,4 @@ def save(path: Path, notes: Notes) -> None:
     """Keep the verdicts that would be the same another day. If they cannot be kept, they are found again."""
     lasting = {v: r for v, r in notes.records.items() if r.verdict in ("good", "bad") or r.lacking}
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            Path(folder, "new").write_text(
-                replace(notes, records=lasting).model_dump_json(), encoding="utf-8"
-            )
-            Path(folder, "new").replace(path)
+        save_json(replace(notes, records=lasting), path)

@@ -9,9 +9,9 @@ from triagebot.config import Options, Profile
 from triagebot.github.api import may_contact
 from triagebot.github.issues import home_repository
 from triagebot.github.tracker import Tracker
-from triagebot.model import replace
+from triagebot.model import replace, save_json
 from triagebot.pipeline.digest import Digest, Row, describe
-from triagebot.pipeline.ledger import Entry, Ledger, load_ledger, save
+from triagebot.pipeline.ledger import Entry, Ledger, load_ledger
 from triagebot.pipeline.publish import Posted, post
 from triagebot.pipeline.rounds import Result, rounds
 from triagebot.pipeline.survey import Survey, survey
@@ -52,7 +52,7 @@ def settle(
         if posts >= profile.github.sweep_posts:
             break
     if tracker:
-        save(Ledger(entries=entries), ledger)
+        save_json(Ledger(entries=entries), ledger)
     return Digest(
         repository=home_repository(profile),
         seen=len(entries.keys() | {row.name for row in found.rows}),

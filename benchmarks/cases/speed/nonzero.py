@@ -8,9 +8,9 @@ import torch
 
 torch.set_num_threads(1)
 torch.manual_seed(0)
-numbers = torch.randint(100_000, (300_000,))
-numbers.unique()
+mask = torch.rand(300_000) > 0.5
+mask.nonzero()
 started = time.perf_counter()
-for _ in range(5):
-    numbers.unique()
+for _ in range(20):
+    mask.nonzero()
 print(f"{time.perf_counter() - started:.4f} s")
