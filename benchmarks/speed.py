@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py [--cpu-wheel FILE] [--clones DIR] [ROW ...]
 
-The torch rows need about 45 GB of free disk, most of it for the rival's cache.
+The torch rows need about 40 GB of free disk, most of it for the rival's cache.
 """
 
 from __future__ import annotations

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from triagebot.builds.prefetch import WISHES, Prefetcher
+from triagebot.builds.prefetch import Prefetcher
 from triagebot.builds.store import Abandoned
 
 
@@ -46,8 +46,7 @@ def test_it_waits_for_an_urgent_download(begun):
 def test_an_old_wish_is_dropped_unless_someone_awaits_it(begun, awaited, ending):
     prefetcher, download = begun
     with prefetcher.awaiting(awaited):
-        for subject in range(WISHES):
-            prefetcher.add(subject, lambda turn: None)
+        prefetcher.keep_only([])
         download.go.set()
         assert download.ending.get(timeout=30) == ending
 

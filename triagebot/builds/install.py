@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -105,13 +105,17 @@ class Installer:
                 shutil.rmtree(entry.files)
 
     def prefetch(self, build: Build, needs: Needs) -> None:
-        """Install in the background. Only the last few builds asked for are kept in mind."""
+        """Install in the background."""
 
         def work(turn: Turn) -> None:
             with self._disk_errors(), self._holding(turn) as holding:
                 self._install(build, needs, holding)
 
         self._prefetcher.add(build, work)
+
+    def prefetch_only(self, builds: Container[Build]) -> None:
+        """Give up on any other build that is being fetched ahead."""
+        self._prefetcher.keep_only(builds)
 
     def is_cached(self, build: Build) -> bool:
         # The name goes first, because the key may cost a request.

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
 from triagebot.builds.store import Abandoned, Turn
 from triagebot.errors import TriagebotError
 
-WISHES = 2  # one for each verdict of the trial under way; the search has moved on from older ones
 GOODBYE_SECONDS = 2  # for removing a half-made entry; otherwise the next run does
 
 
@@ -26,12 +25,15 @@ class Prefetcher:
 
     def add(self, subject: Hashable, work: Callable[[Turn], None]) -> None:
         with self._changed:
-            self._wishes[subject] = self._wishes.pop(subject, work)
-            self._wishes = dict(list(self._wishes.items())[-WISHES:])
+            self._wishes.setdefault(subject, work)
             if self._worker is None:
                 self._worker = threading.Thread(target=self._work, name="prefetch", daemon=True)
                 self._worker.start()
             self._changed.notify_all()
+
+    def keep_only(self, subjects: Container[Hashable]) -> None:
+        with self._changed:
+            self._wishes = {subject: work for subject, work in self._wishes.items() if subject in subjects}
 
     @contextmanager
     def awaiting(self, subject: Hashable) -> Iterator[None]:

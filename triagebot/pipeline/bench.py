@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -72,11 +72,6 @@ class Bench(contextlib.ExitStack):
     def site(self, build: Build) -> Path:
         """The build's files, which stay until the bench closes."""
         return self.enter_context(self.lab.installer.unpack(build))
-
-    def prefetch(self, builds: Iterable[Build]) -> None:
-        for build in builds:
-            if not self.record(build).verdict:
-                self.lab.installer.prefetch(build, self.rigs.choices(build)[0])
 
     def sample(self, build: Build, runs: int, *, fresh: bool = False, beside: Build | None = None) -> None:
         """Run `build` up to `runs` more times, or until its verdict changes. A spare core runs `beside`."""

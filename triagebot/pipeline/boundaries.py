@@ -50,23 +50,28 @@ def _advance(bench: Bench, line: Sequence[Build], problem: Search) -> bool:
     if step and step.position not in seen:
         _sample(bench, line[step.position], step.runs, [line[p] for p in likely_next(problem, seen, costs)])
         return True
-    # Both builds of a boundary are run in a fresh interpreter, in case forking made a difference.
+    bench.lab.installer.prefetch_only([])
     found = conclude(problem, seen)
-    pairs = [(edge.good, edge.bad) for edge in (found.introduced, found.fixed) if edge.good is not None]
-    unchecked = [line[p] for pair in pairs for p in pair if not bench.record(line[p]).fresh.runs]
-    if step:
-        build = line[step.position]
-        bench.sample(build, step.runs, beside=next((b for b in unchecked if b != build), build))
-    elif unchecked:
+    edges = (found.introduced, found.fixed)
+    if step:  # hits and clean runs are worth most in equal numbers
+        bad = min((edge.bad for edge in edges), key=lambda position: abs(position - step.position))
+        bench.sample(line[step.position], step.runs, beside=line[bad])
+        return True
+    # Both builds of a boundary are run in a fresh interpreter, in case forking made a difference.
+    builds = [line[p] for edge in edges if edge.good is not None for p in (edge.good, edge.bad)]
+    if unchecked := [build for build in dict.fromkeys(builds) if not bench.record(build).fresh.runs]:
         bench.sample(unchecked[0], 1, fresh=True, beside=next(iter(unchecked[1:]), None))
-    return bool(step or unchecked)
+    return bool(unchecked)
 
 
 def _sample(bench: Bench, build: Build, runs: int, likely: Sequence[Build]) -> None:
-    """Run a new build. Meanwhile fetch those `likely` to be next, or run one that is at hand."""
+    """Run a new build. Meanwhile run one of those `likely` to be next, or else fetch the likeliest."""
     untried = [each for each in likely if each != build and not bench.record(each).verdict]
-    bench.prefetch(untried)
-    bench.sample(build, runs, beside=next(filter(bench.lab.installer.is_cached, untried), None))
+    beside = next(filter(bench.lab.installer.is_cached, untried), None)
+    bench.lab.installer.prefetch_only([build, *untried[:1]])
+    if untried and not beside:
+        bench.lab.installer.prefetch(untried[0], bench.rigs.choices(untried[0])[0])
+    bench.sample(build, runs, beside=beside)
 
 
 def _seen(bench: Bench, line: Sequence[Build]) -> dict[int, Tally]:
