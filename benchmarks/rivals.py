@@ -12,6 +12,8 @@ from pathlib import Path
 
 import uv
 
+from triagebot.builds.interpreter import find_interpreter
+
 UV = uv.find_uv_bin()
 
 
@@ -45,16 +47,25 @@ def uv_loop(script: Path, versions: Sequence[str], folder: Path, index: str | No
     return versions[high]
 
 
-def script_bisect(script: Path, package: str, good: str, bad: str, clone: Path, folder: Path) -> str:
+def install_script_bisect(folder: Path) -> Path:
+    """The program, which needs Python 3.12."""
+    python = find_interpreter("3.12")
+    subprocess.run([UV, "venv", "-q", "--python", python.path if python else "3.12", folder], check=True)
+    install = [UV, "pip", "install", "-q", "--compile-bytecode", "--python", str(folder)]
+    subprocess.run([*install, "script-bisect==0.1.2"], check=True)
+    return folder / "bin" / "script-bisect"
+
+
+def script_bisect(
+    tool: Path, script: Path, package: str, refs: Sequence[str], clone: Path, folder: Path
+) -> str:
     """The first bad commit between two git refs, by building each probe from source."""
-    env = _environment(folder)
-    tool = folder / "tool"
-    if not tool.exists():
-        subprocess.run([UV, "venv", "-q", "--python", sys.executable, tool], check=True)
-        subprocess.run([UV, "pip", "install", "-q", "--python", tool, "script-bisect==0.1.2"], check=True)
+    if (clone / "shallow").exists() or (clone / ".git" / "shallow").exists():
+        raise SystemExit(f"{clone} is shallow, which sends script-bisect's git into endless fetches")
+    env = _environment(folder) | {"UV_PYTHON": sys.executable}
     copy = folder / script.name
     copy.write_text(script.read_text().replace("dependencies = [", f'dependencies = ["{package}", '))
-    command = [str(tool / "bin" / "script-bisect"), str(copy), package, good, bad, "--yes", "--no-edit"]
+    command = [str(tool), str(copy), package, *refs, "--yes", "--no-edit"]
     # It may take two shas for versions and offer to swap them; the answer is no.
     done = subprocess.run(
         [*command, "--repo-url", clone.resolve().as_uri()],

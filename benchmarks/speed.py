@@ -22,7 +22,7 @@ from pathlib import Path
 
 import psutil
 from nightly_series import serve_series
-from rivals import script_bisect, uv_loop
+from rivals import install_script_bisect, script_bisect, uv_loop
 
 from triagebot.builds.catalog import Catalog
 from triagebot.builds.install import Needs
@@ -138,8 +138,9 @@ def pull_request(folder: Path, clones: Path, name: str) -> bool:
     listing = [sys.executable, "-m", "triagebot", "prs", *bounds, *profile, "--pypi-only", "--json"]
     span = json.loads(subprocess.check_output([*listing, "--cache-dir", str(folder / "refs")]))
     refs = span["before_commit"], span["after_commit"]
+    tool = install_script_bisect(folder / f"tool-{name}")
     return compare(
-        name, ours, partial(script_bisect, case / "repro.py", project, *refs, clone, folder / name)
+        name, ours, partial(script_bisect, tool, case / "repro.py", project, refs, clone, folder / name)
     )
 
 

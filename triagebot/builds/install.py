@@ -122,6 +122,10 @@ class Installer:
         namesakes = self._cache.folder.glob(f"{BUILDS}/{build.wheel.name}-{build.number}-*")
         return any(namesakes) and self._cache.entry(entry_name(build.wheel)).ready
 
+    def size(self, build: Build) -> int:
+        """The bytes that a cached build takes."""
+        return self._cache.entry(entry_name(build.wheel)).size()
+
     def peek(self, build: Build, member: str) -> bytes | None:
         """One file of the wheel, without a full download where the server allows."""
         if not self.is_cached(build):

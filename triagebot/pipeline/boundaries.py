@@ -10,8 +10,8 @@ from triagebot.events import Searching
 from triagebot.pipeline.bench import Bench
 from triagebot.search.boundary import Costs, Edge, Search, Tally, conclude, likely_next, next_step
 
-# Rough costs, which only steer the choice between a rerun and another build.
-INSTALL_SECONDS, START_SECONDS = 10, 2
+# Rough costs, which only steer the choice of the next run.
+BYTES_A_SECOND, START_SECONDS = 200e6, 2
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,12 @@ def _advance(bench: Bench, line: Sequence[Build], problem: Search) -> bool:
 
 
 def _sample(bench: Bench, build: Build, runs: int, likely: Sequence[Build]) -> None:
-    """Run a new build. Meanwhile run one of those `likely` to be next, or else fetch the likeliest."""
+    """Run a new build. Meanwhile fetch the likeliest to be next, and run one that is quick to get."""
     untried = [each for each in likely if each != build and not bench.record(each).verdict]
-    beside = next(filter(bench.lab.installer.is_cached, untried), None)
-    bench.lab.installer.prefetch_only([build, *untried[:1]])
-    if untried and not beside:
-        bench.lab.installer.prefetch(untried[0], bench.rigs.choices(untried[0])[0])
+    beside = next((each for each in untried if _fetch_seconds(bench, each) < START_SECONDS), None)
+    bench.lab.installer.prefetch_only([build])
+    if ahead := beside or next(iter(untried), None):
+        bench.lab.installer.prefetch(ahead, bench.rigs.choices(ahead)[0])
     bench.sample(build, runs, beside=beside)
 
 
@@ -78,11 +78,16 @@ def _seen(bench: Bench, line: Sequence[Build]) -> dict[int, Tally]:
     return {i: bench.tally(build) for i, build in enumerate(line) if bench.record(build).verdict}
 
 
+def _fetch_seconds(bench: Bench, build: Build) -> float:
+    """Every build is about the size of the first."""
+    installer = bench.lab.installer
+    return 0 if installer.is_cached(build) else installer.size(bench.anchor) / BYTES_A_SECOND
+
+
 def _costs(bench: Bench, line: Sequence[Build]) -> Costs:
     def install_seconds(position: int) -> float:
-        if bench.rigs.is_open(line[position]):
-            return 0
-        return START_SECONDS if bench.lab.installer.is_cached(line[position]) else INSTALL_SECONDS
+        build = line[position]
+        return 0 if bench.rigs.is_open(build) else START_SECONDS + _fetch_seconds(bench, build)
 
     return Costs(bench.trials.run_seconds, install_seconds)
 
