@@ -181,8 +181,10 @@ def test_an_interrupted_search_gives_the_range_so_far_and_resumes(demo):
 def test_a_signal_during_a_search_loses_nothing(demo, stop):
     demo.releases("gggbbb")
     words = ["bisect", demo.file("import time; time.sleep(0.05)\n" + CHECK), "--good", "1.0", "--bad", "1.5"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(demo.command(*words, "--json"), **pipes) as process:
+    how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A test run that was started in the background inherits an ignored SIGINT.
+    how["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(demo.command(*words, "--json"), **how) as process:
         next(line for line in process.stderr if line.startswith("1.0: good"))
         process.send_signal(stop)
         printed = process.communicate()[0]
