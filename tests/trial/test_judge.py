@@ -175,3 +175,15 @@ def test_a_reference_run_outranks_an_exit_code_and_a_control(learn, observe):
     others = [build("return 8"), build("raise IndexError('now refused as well')"), build(None)]
     assert [judge(observe(code, script), reference).verdict for code in others] == ["bad", "good", "other"]
     assert learn(build("g()"), script, WRONG, reference).verdict == "good"
+
+
+def test_a_failure_matches_its_reference_whatever_line_compiled_code_reports(observe):
+    script = (
+        "import demo\n"
+        "def model(line):\n    if line:\n        demo.g()\n    return demo.g()\n"
+        "try:\n    demo.compile(model)\nexcept Exception as e:\n    print(e)\n"
+    )
+    plain, compiled = (build("pass") + f"def compile(model):\n    model({line})\n" for line in (0, 1))
+    reference = reference_from(*(observe(plain, script) for _ in range(2)), JUDGING)
+    symptom = Symptom(kind="wrong-result", evidence="reference", reference="eager")
+    assert Judge(script, symptom, JUDGING)(observe(compiled, script), reference).verdict == "good"
