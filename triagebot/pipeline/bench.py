@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -44,6 +44,11 @@ class Bench(contextlib.ExitStack):
         self._stored = records.load(self._path).records
         self._records: dict[Build, Record] = {}
         self._footprints: dict[Build, Footprint] = {}
+
+    @cached_property
+    def build_bytes(self) -> int:
+        """Every build is about the size of the first."""
+        return self.lab.installer.size(self.anchor)
 
     def record(self, build: Build) -> Record:
         stored = self._stored.get(build.version)
@@ -173,7 +178,7 @@ class Bench(contextlib.ExitStack):
         """Once the bug proves flaky, see whether it varies between forks too: they are far cheaper."""
         record, deadline = self.record(build), time.monotonic() + BURST_SECONDS
         tried = any(each.forked.runs for each in self._records.values())
-        if tried or not record.apart.is_mixed or not self.trials.may_fork(rig := self.rig(build)):
+        if tried or not record.apart.is_mixed or not (rig := self.rig(build)).may_fork(self.symptom):
             return
         while record.forked.runs < BURST_RUNS and not record.forked.is_mixed and time.monotonic() < deadline:
             record = record.after(self._trial(build, rig, Variation(fork=True)))

@@ -79,9 +79,7 @@ def _seen(bench: Bench, line: Sequence[Build]) -> dict[int, Tally]:
 
 
 def _fetch_seconds(bench: Bench, build: Build) -> float:
-    """Every build is about the size of the first."""
-    installer = bench.lab.installer
-    return 0 if installer.is_cached(build) else installer.size(bench.anchor) / BYTES_A_SECOND
+    return 0 if bench.lab.installer.is_cached(build) else bench.build_bytes / BYTES_A_SECOND
 
 
 def _costs(bench: Bench, line: Sequence[Build]) -> Costs:

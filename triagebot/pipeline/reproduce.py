@@ -125,7 +125,7 @@ def learn_on(lab: Lab, repro: Repro, attempt: Attempt, rig: Rig, record: Record)
     """Run `repro` until it shows its symptom, which the record then holds, or has had its chances."""
     profile = lab.options.profile
     observe = partial(rig.observe, attempt.seconds or profile.limits.trial_seconds)
-    forks = rig.runner.forkable and not (repro.symptom and repro.symptom.kind == "crash")
+    forks = rig.may_fork(repro.symptom)
     reruns = [_for_a_while(False, BURST_RUNS * forks), _for_a_while(True, FRESH_RUNS)]
     for fresh in itertools.chain([not forks], *(reruns if attempt.patient else [])):
         apart = fresh or rig.runner.is_new

@@ -11,7 +11,7 @@ from triagebot.builds.install import Environment, Unusable
 from triagebot.builds.nvidia import STAND_IN_MARK
 from triagebot.finding import Stage
 from triagebot.pipeline.lab import Lab
-from triagebot.repro import Repro
+from triagebot.repro import Repro, Symptom
 from triagebot.trial import pytorch
 from triagebot.trial.judge import Reference, reference_from
 from triagebot.trial.observation import Observation
@@ -41,6 +41,10 @@ class Rig(contextlib.ExitStack):
         self._lab, self._repro, self._opener = lab, repro, opener
         self._references: dict[str, Reference | None] = {}
         self._open(full=False)
+
+    def may_fork(self, symptom: Symptom | None) -> bool:
+        """A crash depends too much on the process for that."""
+        return self.runner.forkable and not (symptom and symptom.kind == "crash")
 
     def observe(
         self,

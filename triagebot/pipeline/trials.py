@@ -36,10 +36,6 @@ class Trials:
         self.run_seconds = 1.0  # what one more piece of evidence cost last time
         self._good_seconds = 0.0
 
-    def may_fork(self, rig: Rig) -> bool:
-        """A crash depends too much on the process for that."""
-        return rig.runner.forkable and self._symptom.kind != "crash"
-
     def time_limit(self) -> float:
         limit = self._lab.options.profile.limits.trial_seconds
         if self._symptom.kind != "hang":
@@ -50,7 +46,11 @@ class Trials:
 
     def run(self, build: Build, rig: Rig, variation: Variation) -> Trial:
         needs_own_process = not (variation.fork or self.forks_vary)
-        fresh = variation.fresh or not self.may_fork(rig) or (needs_own_process and not rig.runner.is_new)
+        fresh = (
+            variation.fresh
+            or not rig.may_fork(self._symptom)
+            or (needs_own_process and not rig.runner.is_new)
+        )
         apart, started = fresh or rig.runner.is_new, time.monotonic()
         run = rig.observe(self.time_limit(), variation.script, fresh=fresh, stage=variation.stage)
         start_up = rig.runner.import_seconds if needs_own_process and not fresh else 0
