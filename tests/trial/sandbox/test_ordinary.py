@@ -111,6 +111,8 @@ def reduce(rank):
     dist.init_process_group("gloo", "tcp://127.0.0.1:29500", rank=rank, world_size=2)
     dist.all_reduce(total := torch.ones(1))
     assert total.item() == 2
+    dist.barrier()
+    dist.destroy_process_group()  # gloo's threads abort a process that exits while they run
 
 if __name__ == "__main__":
     print(sum(torch.utils.data.DataLoader(range(10), num_workers=2)).item())
