@@ -48,14 +48,14 @@ def place_of_culprit(case: Path, clones: Path) -> int | None:
         bench = reproduce(lab, [repro], [(bad, Attempt(vouched=True))])
         if not isinstance(bench, Bench):
             raise SystemExit(f"{case.name}: {bad.version} does not show the bug")
-        verdict = bench.verdict(before)
+        bench.settle([before])
         bench.footprints((before, bad))
         started = time.monotonic()
         found = explain(Boundary(before=before.version, after=bad.version, confidence=1), before, bad, bench)
         seconds = time.monotonic() - started
     named = [suspect.commit for suspect in found.suspects]
     place = named.index(truth["culprit_commit"]) + 1 if truth["culprit_commit"] in named else None
-    ends = f"{before.version} ({verdict}) to {bad.version}"
+    ends = f"{before.version} ({bench.record(before).verdict}) to {bad.version}"
     print(f"{case.name:34} {ends}: {found.commits} commits, {seconds:.1f} s, place {place}", flush=True)
     return place
 

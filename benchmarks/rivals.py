@@ -28,7 +28,7 @@ def _environment(folder: Path) -> dict[str, str]:
 def uv_loop(script: Path, versions: Sequence[str], folder: Path, index: str | None = None) -> str:
     """Binary search on the exit code: a fresh environment for each probe, and one uv cache for all."""
     env, venv = _environment(folder), folder / "venv"
-    python, indexes = venv / "bin" / "python", ["--index", index] if index else []
+    python, indexes = venv / "bin" / "python", ["--find-links", f"{index}torch/"] if index else []
 
     def fails(version: str) -> bool:
         shutil.rmtree(venv, ignore_errors=True)

@@ -18,7 +18,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from triagebot.search.boundary import Costs, Search, Tally, conclude, next_step
+from triagebot.search.boundary import Costs, Search, conclude, next_step
+from triagebot.search.flakiness import Tally
 
 BUILDS = 60
 NEWEST = BUILDS - 1

@@ -8,8 +8,10 @@ The torch rows need about 40 GB of free disk, most of it for the rival's cache.
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +23,7 @@ from functools import partial
 from pathlib import Path
 
 import psutil
+import yaml
 from nightly_series import serve_series
 from rivals import install_script_bisect, script_bisect, uv_loop
 
@@ -31,8 +34,10 @@ from triagebot.finding import Finding
 from triagebot.pipeline.lab import Lab
 from triagebot.pipeline.rig import Rig
 from triagebot.repro import Repro
+from triagebot.trial.observation import Start
 
 ROOT = Path(__file__).resolve().parent.parent
+TRIAGEBOT = (sys.executable, "-m", "triagebot")
 
 # torch.load stopped taking arbitrary objects by default in 2.6.0.
 EAGER = """import fractions, io, torch
@@ -48,6 +53,11 @@ t = torch.ones(4, {n})
 t[1, 0] = -1
 assert torch.compile(f)(t.clone()) == f(t.clone())
 """
+# A change that is planted at a release, so that a sweep's boundaries can be spread evenly.
+PLANTED = """import torch
+assert torch.ones({n}).sum() == {n} + (torch.__version__ >= "{version}")
+"""
+SWEPT_REPROS, SWEPT_RELEASES = 15, 8
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,7 @@ def compare(name: str, ours: Callable[[], str], theirs: Callable[[], str]) -> bo
 
 def bisect(folder: Path, script: Path, good: str, bad: str, *more: str) -> Finding:
     words = ["bisect", str(script), "--good", good, "--bad", bad, "--cache-dir", str(folder / "ours"), *more]
-    command = [sys.executable, "-m", "triagebot", *words, "--json"]
+    command = [*TRIAGEBOT, *words, "--json"]
     command += [] if "--config" in more else ["--pypi-only"]
     return Finding.model_validate_json(subprocess.run(command, capture_output=True, check=True).stdout)
 
@@ -123,6 +133,28 @@ def nightlies(folder: Path, wheel: Path) -> Iterator[bool]:
         )
 
 
+def sweep(folder: Path) -> Iterator[bool]:
+    """New repros, and empty caches. The sweep finds its own bounds; the rival is given them."""
+    releases = [build.version for build in Catalog(Options(pypi_only=True)).releases[-SWEPT_RELEASES:]]
+    profile = yaml.safe_load((ROOT / "config.yaml").read_text())
+    profile["releases"]["since"] = releases[0]
+    (folder / "profile.yaml").write_text(yaml.safe_dump(profile))
+    (folder / "repros").mkdir()
+    scripts = [folder / "repros" / f"bug_{n:02}.py" for n in range(SWEPT_REPROS)]
+    for n, (script, version) in enumerate(zip(scripts, itertools.cycle(releases[1:]), strict=False)):
+        script.write_text(PLANTED.format(n=n, version=version))
+
+    def ours() -> str:
+        words = ["sweep", "--config", "profile.yaml", "--cache-dir", "ours", "--pypi-only", "--json"]
+        done = subprocess.run([*TRIAGEBOT, *words], cwd=folder, capture_output=True, check=True)
+        texts = (row["text"] for row in json.loads(done.stdout)["rows"])
+        return " ".join(re.sub(r"^Regression in (\S+):.*", r"\1", text) for text in texts)
+
+    yield compare(
+        "sweep, cold", ours, lambda: " ".join(uv_loop(s, releases, folder / "rival") for s in scripts)
+    )
+
+
 def pull_request(folder: Path, clones: Path, name: str) -> bool:
     case = ROOT / "benchmarks" / "cases" / "nightly" / name
     truth = json.loads((case / "truth.json").read_text())
@@ -135,7 +167,7 @@ def pull_request(folder: Path, clones: Path, name: str) -> bool:
         return next((s.commit[:12] for s in (boundary.suspects if boundary else ()) if s.confirmed), "none")
 
     # The rival takes git refs, which it is given for free.
-    listing = [sys.executable, "-m", "triagebot", "prs", *bounds, *profile, "--pypi-only", "--json"]
+    listing = [*TRIAGEBOT, "prs", *bounds, *profile, "--pypi-only", "--json"]
     span = json.loads(subprocess.check_output([*listing, "--cache-dir", str(folder / "refs")]))
     refs = span["before_commit"], span["after_commit"]
     tool = install_script_bisect(folder / f"tool-{name}")
@@ -150,17 +182,19 @@ def trials(folder: Path) -> Iterator[bool]:
         build = lab.find("2.9.1")
         rig = lab.enter_context(Rig(lab, repro, lambda full: lab.installer.open(build, Needs(full=full))))
 
-        def rate(fresh: bool, runs: int) -> float:
-            return runs / timed(lambda: str([rig.observe(60, fresh=fresh) for _ in range(runs)])).seconds
+        def rate(start: Start, runs: int) -> float:
+            return runs / timed(lambda: str([rig.observe(60, start=start) for _ in range(runs)])).seconds
 
-        forked, fresh = rate(False, 300), rate(True, 8)
+        forked, fresh = rate("fork", 300), rate("fresh", 8)
     print(f"trials a second: {forked / fresh:.0f}x. forked {forked:.1f}; fresh interpreters {fresh:.2f}")
     yield True
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", help="eager, compiled, trials, nightlies, prs; default: all")
+    parser.add_argument(
+        "rows", nargs="*", help="eager, compiled, trials, sweep, nightlies, prs; default: all"
+    )
     parser.add_argument("--cpu-wheel", type=Path, help="a CPU wheel of torch, for the nightlies row")
     parser.add_argument(
         "--clones", type=Path, help="holds clones named onnxscript and keras, for the prs row"
@@ -173,6 +207,7 @@ def main() -> int:
         "eager": lambda folder: torch_rows(folder, "eager", EAGER, "2.1.0", "2.9.1"),
         "compiled": lambda folder: torch_rows(folder, "compiled", COMPILED, "2.14.0", "2.11.0"),
         "trials": trials,
+        "sweep": sweep,
     }
     if given.cpu_wheel:
         rows["nightlies"] = lambda folder: nightlies(folder, given.cpu_wheel)

@@ -63,9 +63,7 @@ class Boundary(Model):
     after_commit: str | None = None
     commits: int | None = None  # how many the range holds
     compare_url: str | None = None
-    functions: tuple[
-        str, ...
-    ] = ()  # "file.py:function" that the repro runs and that changed, likeliest first
+    functions: tuple[str, ...] = ()  # "file.py:function" that ran and changed, likeliest first
     recipe: str | None = None  # shell commands for `git bisect run`, when only native code is left
     dependency: str | None = None  # set when the verdict follows other packages: "einops 0.8.1 to 0.8.2"
     ratio: Ratio | None = None
@@ -87,10 +85,9 @@ class Finding(Model):
     builds: tuple[BuildResult, ...] = ()  # those that were run, oldest first
     labels: tuple[str, ...] = ()
     timeline: tuple[str, ...] = ()  # every build in the searched range, run or not, oldest first
-    reproduced_on: str | None = None  # the bad build that the search started from
     newest_release: str | None = None  # None when the user's bounds left it out
     newest_nightly: str | None = None
-    repro: Repro | None = None  # as it was run
+    repro: Repro | None = None  # as it was run; its version is the build that the search started from
     stands_in_for: str | None = None  # the missing device that the CPU stood in for: claims are CPU-only
     stage: Stage | None = None  # the first compiler stage that shows the symptom
     minimized: str | None = None  # a shorter script, rechecked on every boundary

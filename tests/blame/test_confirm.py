@@ -27,13 +27,13 @@ def scenario(repo, profile, tmp_path):
         write_files(sites[span.after], unpushed or {})
         before, after = (Wheel(history, site, layout_of(site, profile), sha) for sha, site in sites.items())
 
-        def run(wheel, edits):
+        def side(wheel, edits):
             runs.add((wheel, frozenset(edits.items())))
             files = repo.installed(wheel.sha) | {name: (data or b"").decode() for name, data in edits.items()}
             return judge(" ".join(files.values()), wheel is after)
 
         leads = sorted((Lead(commit, commit.pr in ranking) for commit in span.net), key=lambda x: -x.score)
-        result = confirm(span, leads, before, after, run)
+        result = confirm(span, leads, before, after, lambda wheel, many: tuple(side(wheel, e) for e in many))
         play.runs = len(runs)
         return [lead.commit.pr for lead in result.remaining], result.proof
 

@@ -95,3 +95,16 @@ def test_clear_removes_only_what_the_bot_made(four):
     assert before.builds > 100_000 and (before.verdicts, before.history) == (4, 4)
     clear(four.cache)
     assert {path for path in four.cache.rglob("*") if path.is_file()} == set(mine)
+
+
+def test_a_new_build_inherits_only_the_bytecode_of_unchanged_modules(world):
+    for version in ("1.0", "1.1"):
+        files = {"demo/__init__.py": "from demo.changed import *", "demo/changed.py": f"V = {version}"}
+        world.publish("demo", version, files=files)
+    code = "import demo; print(demo.V, demo.__loader__.get_code('demo').co_filename == demo.__file__)"
+    assert world.run(world.install("1.0"), code) == "1.0 True"
+    new = world.install("1.1")
+    (inherited,) = new.site.rglob("*.pyc")
+    assert inherited.name.startswith("__init__.")
+    assert world.run(new, code) == "1.1 True"
+    assert inherited.stat().st_nlink == 2  # Python found it valid, and wrote none of its own

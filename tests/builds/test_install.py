@@ -214,9 +214,8 @@ def test_peek_and_unpack(world):
     assert events[-1] == Downloading("demo 1.0", events[-1].total, events[-1].total)
 
 
-def test_threads_and_a_prefetch_share_one_download(dated):
+def test_threads_share_one_download(dated):
     catalog, installer = dated.installer()
-    installer.prefetch(catalog.find("1.0"), Needs())
 
     def use(_):
         with installer.open(catalog.find("1.0"), Needs()) as environment:

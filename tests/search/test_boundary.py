@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triagebot.search.boundary import Costs, Edge, Search, Step, Tally, conclude, likely_next, next_step
+from triagebot.search.boundary import Costs, Edge, Search, Step, conclude, next_step, step_beside
+from triagebot.search.flakiness import Tally
 
 HIT, CLEAN = Tally(1, 1), Tally(1, 0)
 
@@ -163,15 +164,29 @@ def test_a_few_clean_runs_of_a_rare_bug_name_no_good_build():
     assert found.introduced == Edge(good=None, bad=5, confidence=0, settled=False)
 
 
-def test_next_install_was_foreseen():
-    history = "G" * 9 + "B" * 12 + "G" * 9
-    search, seen = Search(30, 15), {15: HIT}
-    foreseen = [14]
-    for step in steps(history, search, seen):
-        assert step.position in seen or step.position in foreseen
-        foreseen = likely_next(search, seen, costs_for(seen))
-        assert len(foreseen) <= 2 and not {step.position, *seen} & set(foreseen)
-    assert likely_next(search, seen, costs_for(seen)) == []
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(holed_histories(), st.randoms(use_true_random=False))
+def test_two_runs_at_a_time_agree_with_a_linear_scan(case, rng):
+    history, start = case
+    search, seen, busy = Search(len(history), start), {start: HIT}, []
+    while busy := busy or list(filter(None, [next_step(search, seen, costs_for(seen))])):
+        busy += filter(None, [step_beside(search, seen, costs_for(seen), busy[0])])
+        step = busy.pop(rng.randrange(len(busy)))
+        old, build = seen.get(step.position, Tally()), history[step.position]
+        seen[step.position] = Tally(old.runs + step.runs, old.hits + step.runs * (build == "B"), build == "S")
+    assert ends(conclude(search, seen)) == scan(history, start)
+    assert max(tally.runs for tally in seen.values()) < 20
+
+
+@pytest.mark.parametrize(("run", "guess"), [(30, 15), (2, None)])
+def test_a_build_is_guessed_at_only_if_running_it_costs_more_than_getting_it(run, guess):
+    seen = {0: Tally(9), 60: Tally(9, 9)}
+    step = step_beside(Search(61, 60), seen, costs_for(seen, run), Step(30, 1))
+    assert (step and step.position) == guess
+
+
+def test_the_search_for_the_fix_goes_on_beside_that_for_the_cause():
+    assert step_beside(Search(30, 15), {15: HIT}, costs_for({}, 2), Step(14, 1)) == Step(16, 1)
 
 
 def test_single_build():

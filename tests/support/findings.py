@@ -64,7 +64,6 @@ def searched(pattern, timeline=RELEASES, **changes):
         repro=REPRO,
         builds=builds,
         timeline=timeline,
-        reproduced_on=next((b.version for b in builds if b.verdict == "bad"), None),
         newest_release=RELEASES[-1],
         environment={"python": "3.11", "sandbox": "bubblewrap"},
         command="triagebot bisect repro.py",

@@ -20,7 +20,7 @@ CODE = "def f():\n    return 1\n\ndef never():\n    return 2\n"
 )
 def test_forked_and_fresh_runs_agree(runner_for, script):
     with runner_for(CODE, script) as runner:
-        forked, fresh = (runner.run(script, 20, fresh=fresh) for fresh in (False, True))
+        forked, fresh = (runner.run(script, 20, start) for start in ("fork", "fresh"))
     assert (forked.stdout, forked.raised, forked.signal) == (fresh.stdout, fresh.raised, fresh.signal)
     assert forked.output or forked.signal
 

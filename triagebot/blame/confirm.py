@@ -14,7 +14,7 @@ from triagebot.blame.span import Span
 
 # Which end of the range a run behaves like; None if neither, or if it could not be run.
 Side = Literal["before", "after"] | None
-Run = Callable[[Wheel, Edits], Side]
+Run = Callable[[Wheel, Sequence[Edits]], tuple[Side, ...]]  # they may run side by side
 FLIPS = ("before", "after")
 
 # Twice what halving 3,000 commits takes; more would mean that most of them cannot be judged.
@@ -39,9 +39,9 @@ class Confirmation:
 def confirm(span: Span, leads: Sequence[Lead], before: Wheel, after: Wheel, run: Run) -> Confirmation:
     """Bisect where overlays reproduce both ends of the range; otherwise undo the best leads one by one."""
     for wheel, other, own in ((after, before, "after"), (before, after, "before")):
-        if not run(wheel, wheel.edits_to(other.sha)):  # no evidence either way
-            continue
         ends = _sides(run, wheel, before.sha, after.sha)
+        if not ends[other is after]:  # no evidence either way
+            continue
         if ends == (own, own):
             if before.rewritten != after.rewritten:  # one build has a change that git lacks
                 return Confirmation([])
@@ -61,7 +61,9 @@ def _bisect(span: Span, leads: Sequence[Lead], wheel: Wheel, run: Run) -> Sequen
     line = span.chain(span.after)
     while steps := [commit for commit in line if _is_overlaid(commit, wheel)]:
         weights = [prior.get(commit.sha, 0) + UNRANKED / len(steps) for commit in steps]
-        left = narrow(steps, weights, lambda commit: run(wheel, wheel.edits_to(commit.sha)))
+        if ranked and len(steps) > 1:  # the first probes are mostly these two
+            _step(run, wheel, next(lead.commit for lead in leads if lead.commit.sha == ranked[0]))
+        left = narrow(steps, weights, lambda commit: _sides(run, wheel, commit.sha)[0])
         if len(left) > 1:
             cleared = {commit.sha for commit in line} - {commit.sha for commit in left}
             return [lead for lead in leads if lead.commit.sha not in cleared]
@@ -119,12 +121,12 @@ def _undo(leads: Sequence[Lead], after: Wheel, run: Run) -> Confirmation:
     """Take the best leads out of the later build, one at a time, until it behaves like the earlier one."""
     few = len(leads) <= MAX_UNDONE
     undoable = [lead for lead in leads if _is_overlaid(lead.commit, after) and (lead.score or few)]
-    if not undoable or run(after, {}) != "after":
+    if not undoable or run(after, [{}]) != ("after",):
         return Confirmation(leads)
     remaining = list(leads)
     for lead in undoable[:MAX_UNDONE]:
         edits = after.edits_undoing(lead.commit)
-        side = run(after, edits) if edits else None
+        side = run(after, [edits])[0] if edits else None
         if side == "before" and not _is_native(lead.commit, after):
             return Confirmation([lead], "undo")
         if side == "before":
@@ -136,7 +138,7 @@ def _undo(leads: Sequence[Lead], after: Wheel, run: Run) -> Confirmation:
 
 
 def _sides(run: Run, wheel: Wheel, *shas: str) -> tuple[Side, ...]:
-    return tuple(run(wheel, wheel.edits_to(sha)) for sha in shas)
+    return run(wheel, [wheel.edits_to(sha) for sha in shas])
 
 
 def _step(run: Run, wheel: Wheel, commit: Commit) -> tuple[Side, ...]:

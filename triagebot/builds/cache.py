@@ -82,6 +82,10 @@ class Cache:
     def entry(self, name: str) -> Entry:
         return Entry(self.folder / BUILDS / name)
 
+    def recent(self, prefix: str) -> list[Entry]:
+        """The filled entries whose names start with a pattern, the last used first."""
+        return [e for e in reversed(_entries(self.folder)) if re.match(prefix, e.folder.name) and e.ready]
+
     @contextmanager
     def lease(self, name: str) -> Iterator[Entry]:
         """The entry `name`, safe from eviction, and perhaps still to be filled."""

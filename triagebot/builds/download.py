@@ -21,7 +21,7 @@ from triagebot.errors import TriagebotError
 
 T = TypeVar("T")
 
-BLOCK = 4 << 20  # large enough to hide a request's cost, small enough to fetch again
+BLOCK = 8 << 20  # large enough to hide a request's cost, small enough to fetch again
 STREAMS = 4  # more gave nothing, and each holds a block in memory
 
 

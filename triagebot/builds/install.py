@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import secrets
 import shutil
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -19,10 +19,9 @@ from triagebot.builds import archive, nvidia
 from triagebot.builds.cache import BUILDS, Cache
 from triagebot.builds.companion import find_companion
 from triagebot.builds.interpreter import Interpreter
-from triagebot.builds.prefetch import Prefetcher
 from triagebot.builds.requirements import applicable, closure, declared
 from triagebot.builds.resolver import Problem, resolve
-from triagebot.builds.store import Holding, Turn, entry_name
+from triagebot.builds.store import Holding, entry_name
 from triagebot.builds.timeline import Build, base
 from triagebot.builds.venv import make_venv, site_packages
 from triagebot.builds.web import Web
@@ -64,7 +63,6 @@ class Installer:
         self._python = interpreter
         self._web = Web(profile)
         self._cache = Cache(options.cache_dir.resolve(), profile.limits.cache_gb * 1e9)
-        self._prefetcher = Prefetcher()
         self._seen: dict[tuple[str, str], Wheel] = {}  # the other packages of the environments so far
         aliases = [source.package for source in (profile.releases, profile.nightlies) if source]
         self._own_names = {str(canonicalize_name(name)) for name in (profile.package, *aliases) if name}
@@ -73,24 +71,27 @@ class Installer:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._web.close()
-        self._prefetcher.close()
+        self.halt()
         with suppress(OSError):
             self._cache.make_room()
+
+    def halt(self) -> None:
+        """End the downloads that other threads have under way."""
+        self._web.close()
 
     @contextmanager
     def open(self, build: Build, needs: Needs) -> Iterator[Environment]:
         """Raises Unusable for the build's own faults, and TriagebotError for the network's or the disk's."""
-        with self._holding(self._prefetcher.urgent_turn) as holding:
-            with self._disk_errors(), self._prefetcher.awaiting(build):
+        with Holding(self._cache, self._web, self._emit) as holding:
+            with self._disk_errors():
                 environment = self._install(build, needs, holding)
             yield environment
 
     @contextmanager
     def unpack(self, build: Build) -> Iterator[Path]:
         """The wheel's files alone."""
-        with self._holding(self._prefetcher.urgent_turn) as holding:
-            with self._disk_errors(), self._prefetcher.awaiting(build):
+        with Holding(self._cache, self._web, self._emit) as holding:
+            with self._disk_errors():
                 entry = holding.unpacked(build.wheel)
             yield entry.files / "site"
 
@@ -103,19 +104,6 @@ class Installer:
                 yield entry.files
             finally:
                 shutil.rmtree(entry.files)
-
-    def prefetch(self, build: Build, needs: Needs) -> None:
-        """Install in the background."""
-
-        def work(turn: Turn) -> None:
-            with self._disk_errors(), self._holding(turn) as holding:
-                self._install(build, needs, holding)
-
-        self._prefetcher.add(build, work)
-
-    def prefetch_only(self, builds: Container[Build]) -> None:
-        """Give up on any other build that is being fetched ahead."""
-        self._prefetcher.keep_only(builds)
 
     def is_cached(self, build: Build) -> bool:
         # The name goes first, because the key may cost a request.
@@ -132,9 +120,6 @@ class Installer:
             return archive.peek(self._web, build.wheel, member.__eq__)
         with self.unpack(build) as site:
             return (site / member).read_bytes() if (site / member).is_file() else None
-
-    def _holding(self, turn: Turn) -> Holding:
-        return Holding(self._cache, self._web, self._emit, turn)
 
     @contextmanager
     def _disk_errors(self) -> Iterator[None]:

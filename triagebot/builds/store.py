@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from triagebot.builds.archive import unpack
+from triagebot.builds.bytecode import inherit_bytecode
 from triagebot.builds.cache import Cache, Entry
 from triagebot.builds.download import RemoteFile
 from triagebot.builds.web import Web
@@ -17,9 +18,12 @@ from triagebot.builds.wheel import Unusable, Wheel
 from triagebot.events import Downloading, Emit
 
 AT_ONCE = 2  # wheels; a large one holds up to 80 MB of blocks
+DONORS = 3  # of bytecode: the builds that a search has just run, which are the nearest
+M_ARENA_MAX = -8
 
-# Entered for the length of a download. What it gives is called between blocks, and may wait or raise.
-Turn = Callable[[], AbstractContextManager[Callable[[], None]]]
+# glibc would keep freed blocks for each thread, which over a search adds up to 150 MB.
+with suppress(AttributeError):
+    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 class Abandoned(Exception):
@@ -33,9 +37,9 @@ def entry_name(wheel: Wheel) -> str:
 class Holding(ExitStack):
     """The cache entries that one installation uses, leased until it is closed."""
 
-    def __init__(self, cache: Cache, web: Web, emit: Emit, turn: Turn) -> None:
+    def __init__(self, cache: Cache, web: Web, emit: Emit) -> None:
         super().__init__()
-        self._cache, self._web, self._emit, self._turn = cache, web, emit, turn
+        self._cache, self._web, self._emit = cache, web, emit
         self._entries: dict[str, Entry] = {}
         self._failed = threading.Event()
 
@@ -67,21 +71,14 @@ class Holding(ExitStack):
         reported: set[int] = set()
 
         def progress(done: int, total: int) -> None:
-            if self._failed.is_set():
+            if self._failed.is_set() or self._web.closed.is_set():
                 raise Abandoned
-            wait()
             if done not in reported:
                 reported.add(done)
                 self._emit(Downloading(f"{wheel.name} {wheel.spelling}", done, total))
 
-        try:
-            with self._turn() as wait, RemoteFile(self._web, wheel.url, folder, progress) as remote:
-                return unpack(wheel, remote, folder, self._cache.make_room)
-        finally:
-            _return_memory()
-
-
-def _return_memory() -> None:
-    """glibc keeps each thread's freed blocks, which over a search would add up to 150 MB."""
-    with suppress(AttributeError):
-        ctypes.CDLL(None).malloc_trim(0)
+        with RemoteFile(self._web, wheel.url, folder, progress) as remote:
+            size = unpack(wheel, remote, folder, self._cache.make_room)
+        donors = self._cache.recent(rf"{wheel.name}-\d")[:DONORS]
+        inherit_bytecode(folder / "site", (donor.files / "site" for donor in donors))
+        return size

@@ -57,7 +57,7 @@ class Web:
             for url in indexes
             if (parts := urlsplit(url)).username is not None
         }
-        self._closed = threading.Event()
+        self.closed = threading.Event()
         self._session = requests.Session()
         self._session.headers["User-Agent"] = "triagebot"  # PyTorch's file host refuses urllib's
         for scheme in ("http://", "https://"):
@@ -65,7 +65,7 @@ class Web:
         self.edition = functools.cache(self._edition)
 
     def close(self) -> None:
-        self._closed.set()
+        self.closed.set()
         self._session.close()
 
     def login(self, url: str) -> tuple[str, str] | None:
@@ -94,7 +94,7 @@ class Web:
                 fault = _describe(error)
                 if attempt and not patient:
                     break
-            if pause is None or self._closed.wait(pause):
+            if pause is None or self.closed.wait(pause):
                 break
         raise TriagebotError(f"cannot fetch {url}: {fault}; check the address and the network, and run again")
 

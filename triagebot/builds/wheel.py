@@ -18,10 +18,6 @@ from triagebot.errors import TriagebotError
 class Unusable(TriagebotError):
     """This build cannot be installed, and trying again would not help."""
 
-    @property
-    def reason(self) -> str:
-        return str(self)
-
 
 def digest(*parts: object) -> str:
     """A short name for `parts`, the same in every process."""

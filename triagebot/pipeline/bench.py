@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import os
+import functools
+import math
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from triagebot.builds.install import Unusable
 from triagebot.builds.timeline import Build
@@ -18,37 +17,54 @@ from triagebot.finding import BuildResult
 from triagebot.footprint import Footprint
 from triagebot.model import replace
 from triagebot.pipeline import records, slowdown
+from triagebot.pipeline.crew import Crew
 from triagebot.pipeline.records import Notes, Record, Trial
-from triagebot.pipeline.rig import Opener, Rig, overlaid
-from triagebot.pipeline.rigs import Rigs
+from triagebot.pipeline.rig import Opener, Rig
+from triagebot.pipeline.rigs import Anchor, Rigs
 from triagebot.pipeline.trials import Trials, Variation
 from triagebot.repro import Symptom, Verdict
-from triagebot.search.boundary import Tally, runs_needed
-
-T = TypeVar("T")
+from triagebot.search.flakiness import Tally, runs_needed
 
 # What is spent on telling whether forks of one process differ; enough for a bug that shows once in 50 runs.
 BURST_RUNS, BURST_SECONDS = 300, 5
-PAIRING_SECONDS = 0.5  # a run that takes longer is worth a second one beside it, on another core
+
+
+@dataclass(frozen=True)
+class Order:
+    """Run a build up to this many more times, or until its verdict changes."""
+
+    build: Build
+    runs: int = 1
+    fresh: bool = False  # the first of them in a fresh interpreter
 
 
 class Bench(contextlib.ExitStack):
-    def __init__(self, rigs: Rigs, symptom: Symptom, anchor: Build) -> None:
-        """`anchor` is the build that the symptom was learned on."""
+    def __init__(self, rigs: Rigs, symptom: Symptom, anchor: Build, learned: Record) -> None:
+        """`learned` holds the runs on `anchor` in which the symptom was learned."""
         super().__init__()
+        rigs.anchor = Anchor(anchor, learned.packages)
         self.rigs, self.symptom, self.anchor = rigs, symptom, anchor
         self.lab, self.options = rigs.lab, rigs.lab.options
         self.repro = replace(rigs.repro, symptom=symptom)
         self.trials = Trials(self.lab, self.repro, symptom, anchor)
-        self._path = records.path_for(self.lab, self.repro, rigs.held)
+        # Runs that are judged by the clock, or that would share a GPU, go one at a time.
+        alone = symptom.kind in ("hang", "slowdown") or self.repro.device != "cpu"
+        self.crew = Crew(1 if alone else self.lab.hands, self.lab.halt)
+        self._path = records.path_for(self.lab, self.repro, learned.packages)
         self._stored = records.load(self._path).records
         self._records: dict[Build, Record] = {}
         self._footprints: dict[Build, Footprint] = {}
+        if learned.verdict and not self.record(anchor).verdict:
+            self._note(anchor, learned)
 
-    @cached_property
+    @functools.cached_property
     def build_bytes(self) -> int:
         """Every build is about the size of the first."""
         return self.lab.installer.size(self.anchor)
+
+    @property
+    def is_steady(self) -> bool:
+        return not any(record.apart.is_mixed for record in self._records.values())
 
     def record(self, build: Build) -> Record:
         stored = self._stored.get(build.version)
@@ -56,20 +72,14 @@ class Bench(contextlib.ExitStack):
             self._note(build, stored)
         return self._records.get(build, Record())
 
-    def adopt(self, build: Build, record: Record) -> None:
-        """Count the runs in which the symptom was learned."""
-        if not self.record(build).verdict:
-            self._note(build, replace(record, fitting=0))
-            self._save()
-
     def tally(self, build: Build) -> Tally:
         return self.record(build).tally(self.trials.forks_vary)
 
     def results(self) -> dict[Build, BuildResult]:
-        return {build: record.result(build.version, build.channel) for build, record in self._records.items()}
+        return {build: record.result(build) for build, record in self._records.items()}
 
-    def rig(self, build: Build) -> Rig:
-        return self.rigs.get(build, self.record(build).fitting)
+    def rig(self, build: Build) -> contextlib.AbstractContextManager[Rig]:
+        return self.rigs.use(build, self.record(build).fitting)
 
     def opener(self, build: Build) -> Opener:
         return self.rigs.opener(build, self.record(build).fitting)
@@ -78,110 +88,107 @@ class Bench(contextlib.ExitStack):
         """The build's files, which stay until the bench closes."""
         return self.enter_context(self.lab.installer.unpack(build))
 
-    def sample(self, build: Build, runs: int, *, fresh: bool = False, beside: Build | None = None) -> None:
-        """Run `build` up to `runs` more times, or until its verdict changes. A spare core runs `beside`."""
-        verdict = self.record(build).verdict
-        try:
-            while runs > 0 and self.record(build).verdict == verdict in (None, "good", "bad"):
-                partner = beside or (build if verdict and runs > 1 else None)
-                pair = [build, partner] if partner and self._can_pair() else [build]
-                steps = [self._step(each, fresh=fresh or second > 0) for second, each in enumerate(pair)]
-                for each, result in zip(pair, _together(steps), strict=True):
-                    self._note(
-                        each, result if isinstance(result, Record) else self.record(each).after(result)
-                    )
-                runs, beside, verdict = runs - pair.count(build), None, verdict or self.record(build).verdict
-            self._try_forks(build)
-        finally:
-            self._save()
-
-    def verdict(self, build: Build, overlay: Path | None = None) -> Verdict:
-        """With as many runs as a flaky bug needs. `overlay` holds a package that replaces the build's."""
-        if overlay:
-            return self.verdict_in(build, overlaid(self.opener(build), overlay))
+    def work(self, choose: Callable[[Order | None], Order | None]) -> None:
+        """Carry out orders until there are none. `choose` is told which one is under way."""
         with self.lab.interruptible():
-            while missing := self._missing_runs(self.record(build)):
-                self.sample(build, missing)
-            return self.record(build).verdict or "other"
-        return "other"
+            self.crew.work(choose, self._carry_out, self._count)
+
+    def settle(self, builds: Sequence[Build]) -> None:
+        """Give each build a verdict, with as many runs as a flaky bug needs."""
+
+        def choose(busy: Order | None) -> Order | None:
+            def coming(build: Build) -> int:
+                return busy.runs if busy and busy.build == build else 0
+
+            if new := [build for build in builds if not (self.record(build).verdict or coming(build))]:
+                return Order(new[0])
+            tallies = list(map(self.tally, self._records))
+            needed, measured = runs_needed(tallies), sum(tally.runs for tally in tallies if tally.hits)
+            for build in builds:
+                missing = needed - self.tally(build).runs - coming(build)
+                if self.record(build).verdict == "good" and missing > 0:
+                    # Until as many runs have measured the rate, one on a bad build saves several clean ones.
+                    if 0 < measured < needed and not coming(self.anchor):
+                        return Order(self.anchor, 1 + measured // 2)
+                    return Order(build, min(math.ceil(missing / 2), 1 + measured))
+            return None
+
+        self.work(choose)
 
     def verdict_in(self, build: Build, opener: Opener) -> Verdict:
         """The verdict in an environment that was made from `build`."""
-        with self.lab.interruptible():
-            try:
-                with Rig(self.lab, self.repro, opener) as rig:
-                    return self.verdict_on(build, rig, Variation())
-            except Unusable:
-                return "unusable"
-        return "other"
+        try:
+            with Rig(self.lab, self.repro, opener) as rig:
+                return self.verdict_on(build, rig, Variation())
+        except Unusable:
+            return "unusable"
 
     def verdict_on(self, build: Build, rig: Rig, variation: Variation) -> Verdict:
         """The verdict on runs that the build's record must not count."""
-        record = Record()
-        while self._missing_runs(record, variation.fork):
+        needed, record = max(1, runs_needed(map(self.tally, self._records))), Record()
+        forks_count = variation.start == "fork" or self.trials.forks_vary
+        while record.verdict in (None, "good") and record.tally(forks_count).runs < needed:
             record = record.after(self._trial(build, rig, variation))
         return record.verdict or "other"
 
     def footprints(self, builds: Sequence[Build]) -> list[Footprint]:
         """What the repro touches in each build."""
 
-        def trace(build: Build) -> None:
-            with contextlib.suppress(Unusable):
-                self._footprints[build] = (
-                    self.rig(build).observe(self.trials.time_limit(), trace=True).footprint
-                )
+        def trace(build: Build) -> Footprint:
+            with contextlib.suppress(Unusable), self.rig(build) as rig:
+                return rig.observe(self.trials.time_limit(), trace=True).footprint
+            return Footprint()
 
+        new = [build for build in builds if build not in self._footprints]
         with self.lab.interruptible():
-            _together([partial(trace, build) for build in builds if build not in self._footprints])
+            self._footprints |= zip(new, self.crew.map(trace, new), strict=True)
         return [self._footprints.get(build, Footprint()) for build in builds]
 
-    def _missing_runs(self, record: Record, forks_count: bool = False) -> int:
-        """How many more clean runs it takes to call a build good."""
-        if record.verdict not in (None, "good"):
-            return 0
-        while True:
-            tallies = [self.tally(build) for build in self._records]
-            needed, measured = runs_needed(tallies), sum(tally.runs for tally in tallies if tally.hits)
-            # Until about as many runs have measured the rate, one on a bad build saves several clean ones.
-            if not 0 < measured < needed:
-                break
-            self.sample(self.anchor, 1 + measured // 2)
-        return max(0, max(1, needed) - record.tally(forks_count or self.trials.forks_vary).runs)
+    def _carry_out(self, order: Order) -> tuple[Record, list[Trial]]:
+        """The build's record before the trials. A new build's first run also chooses its other packages."""
+        build, runs = order.build, order.runs
+        first = self._records.get(build, Record())
+        if not first.verdict:
+            runs -= 1
+            first = self.rigs.first_fit(build, lambda rig, r: r.after(self._trial(build, rig, Variation())))
+        record, trials = first, list[Trial]()
+        while len(trials) < runs and record.verdict == first.verdict in ("good", "bad"):
+            with self.rigs.use(build, first.fitting) as rig:
+                variation = Variation("fresh") if order.fresh and not trials else Variation()
+                trials.append(self._trial(build, rig, variation))
+            record = record.after(trials[-1])
+        return first, trials
 
-    def _can_pair(self) -> bool:
-        """Runs that are judged by the clock, or that share a GPU, go one at a time."""
-        alone = (
-            self.symptom.kind in ("hang", "slowdown") or self.repro.device != "cpu" or self.trials.forks_vary
-        )
-        return not alone and (os.cpu_count() or 1) > 1 and self.trials.run_seconds > PAIRING_SECONDS
-
-    def _step(self, build: Build, fresh: bool) -> Callable[[], Record | Trial]:
-        """One more run of `build`, as work for any thread. The first also chooses its other packages."""
-
-        def look(rig: Rig, record: Record) -> Record:
-            return record.after(self._trial(build, rig, Variation()))
-
-        if not self.record(build).verdict:
-            return partial(self.rigs.first_fit, build, look)
-        return partial(self._trial, build, self.rig(build), Variation(fresh=fresh))
+    def _count(self, order: Order, result: tuple[Record, list[Trial]]) -> None:
+        first, trials = result
+        self._note(order.build, functools.reduce(Record.after, trials, self._records.get(order.build, first)))
+        self._try_forks(order.build)
+        if self.symptom.evidence != "timing":  # which says as much about the machine that day
+            ours = {build.version: record for build, record in self._records.items()}
+            records.save(self._path, Notes(records=self._stored | ours))
 
     def _trial(self, build: Build, rig: Rig, variation: Variation) -> Trial:
         try:
             if self.symptom.evidence != "timing":
                 return self.trials.run(build, rig, variation)
-            fast = next((b for b, record in self._records.items() if record.verdict == "good"), None)
-            return slowdown.race(self.lab, rig, self.rig(self.anchor), self.rig(fast) if fast else None)
+            fast = [each for each, record in self._records.items() if record.verdict == "good"]
+            with contextlib.ExitStack() as stack:
+                rivals = [stack.enter_context(self.rig(each)) for each in (self.anchor, *fast[:1])]
+                return slowdown.race(self.lab, rig, *rivals)
         except Unusable as error:
             return records.unusable(error)
 
     def _try_forks(self, build: Build) -> None:
         """Once the bug proves flaky, see whether it varies between forks too: they are far cheaper."""
-        record, deadline = self.record(build), time.monotonic() + BURST_SECONDS
-        tried = any(each.forked.runs for each in self._records.values())
-        if tried or not record.apart.is_mixed or not (rig := self.rig(build)).may_fork(self.symptom):
+        record = self.record(build)
+        if not record.apart.is_mixed or any(each.forked.runs for each in self._records.values()):
             return
-        while record.forked.runs < BURST_RUNS and not record.forked.is_mixed and time.monotonic() < deadline:
-            record = record.after(self._trial(build, rig, Variation(fork=True)))
+        with self.rig(build) as rig:
+            deadline = time.monotonic() + BURST_SECONDS * rig.may_fork(self.symptom)
+            while record.forked.runs < BURST_RUNS and time.monotonic() < deadline:
+                record = record.after(self._trial(build, rig, Variation("fork")))
+                if record.forked.is_mixed:
+                    break
         self._note(build, record)
 
     def _note(self, build: Build, record: Record) -> None:
@@ -189,20 +196,4 @@ class Bench(contextlib.ExitStack):
         self._records[build] = record
         self.trials.forks_vary |= record.forked.is_mixed
         if changed:
-            self.options.emit(Judged(record.result(build.version, build.channel)))
-
-    def _save(self) -> None:
-        if self.symptom.evidence == "timing":  # it says as much about the machine that day
-            return
-        ours = {build.version: record for build, record in self._records.items()}
-        records.save(self._path, Notes(records=self._stored | ours))
-
-
-def _together(jobs: Sequence[Callable[[], T]]) -> list[T]:
-    """The first job runs in this thread, where Ctrl-C reaches it."""
-    pool = ThreadPoolExecutor()
-    try:
-        others = [pool.submit(job) for job in jobs[1:]]
-        return [*(job() for job in jobs[:1]), *(future.result() for future in others)]
-    finally:
-        pool.shutdown(wait=False)
+            self.options.emit(Judged(record.result(build)))

@@ -19,7 +19,7 @@ from triagebot.pipeline.crossover import cross_over
 from triagebot.pipeline.extent import Crossing, find_extent
 from triagebot.pipeline.lab import Lab
 from triagebot.pipeline.minimize import offer_smaller
-from triagebot.pipeline.reproduce import Attempt, Miss, likely_builds, quickly_then_patiently, reproduce
+from triagebot.pipeline.reproduce import Attempt, Miss, given_builds, likely_builds, reproduce
 from triagebot.pipeline.stage import first_stage
 from triagebot.repro import Repro
 from triagebot.trial import pytorch
@@ -69,7 +69,7 @@ def _tries(lab: Lab, repro: Repro, request: Request) -> Iterable[tuple[Build, At
     good, bad = (lab.find(version) if version else None for version in (request.good, request.bad))
     if good and good == bad:
         raise UsageError(f"--good and --bad both name {good.version}; give two different builds")
-    return quickly_then_patiently([bad], [bad], vouched=True) if bad else likely_builds(lab, repro, good)
+    return given_builds(bad, good) if bad else likely_builds(lab, repro, good)
 
 
 def _first(lab: Lab, repro: Repro, request: Request) -> Build:
@@ -82,6 +82,9 @@ def _trace(bench: Bench, request: Request) -> Finding:
     bounded = bool(request.good and request.bad)
     extent = find_extent(bench, good, bounded)
     crossings = [crossing for crossing in (extent.introduced, extent.fixed) if crossing]
+    stage = bench.lab.background.submit(first_stage, bench)
+    if bench.crew.hands == 1:
+        stage.result()
     finding = Finding(
         outcome="reproduced",
         reason=extent.doubt,
@@ -90,7 +93,7 @@ def _trace(bench: Bench, request: Request) -> Finding:
         fixed=_explained(bench, extent.fixed),
         newest_release=extent.newest.get("release"),
         newest_nightly=extent.newest.get("nightly"),
-        stage=first_stage(bench),
+        stage=stage.result(),
         minimized=offer_smaller(bench, crossings) if request.shrink else None,
     )
     finding = outcome.with_runs(finding, bench, extent.searched)

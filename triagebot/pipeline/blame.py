@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 
 from triagebot.blame.clone import open_history, project_url
 from triagebot.blame.clues import Clues
@@ -24,6 +25,7 @@ from triagebot.events import Working
 from triagebot.finding import Boundary
 from triagebot.model import replace
 from triagebot.pipeline.bench import Bench
+from triagebot.pipeline.rig import overlaid
 
 # The day in a version may be any time zone's.
 LONGEST_DAY = timedelta(hours=36)
@@ -145,14 +147,17 @@ def _runner(bench: Bench, builds: dict[Wheel, Build], fixed: bool) -> Run:
     sides: dict[str, Side] = {old: "before", new: "after"}
     seen: dict[tuple[Wheel, int], Side] = {}
 
-    def run(wheel: Wheel, edits: Edits) -> Side:
-        key = wheel, hash(frozenset(edits.items()))
-        if key not in seen:
-            if not bench.lab.remaining():
-                raise HistoryError("the search ran out of time")
-            with bench.lab.installer.scratch() as folder:
-                write_overlay(wheel.site, wheel.layout.package, edits, folder)
-                seen[key] = sides.get(bench.verdict(builds[wheel], folder))
-        return seen[key]
+    def try_out(wheel: Wheel, edits: Edits) -> Side:
+        with bench.lab.installer.scratch() as folder:
+            write_overlay(wheel.site, wheel.layout.package, edits, folder)
+            return sides.get(bench.verdict_in(builds[wheel], overlaid(bench.opener(builds[wheel]), folder)))
+
+    def run(wheel: Wheel, overlays: Sequence[Edits]) -> tuple[Side, ...]:
+        keys = [(wheel, hash(frozenset(edits.items()))) for edits in overlays]
+        new = {key: edits for key, edits in zip(keys, overlays, strict=True) if key not in seen}
+        with bench.lab.interruptible():
+            seen.update(zip(new, bench.crew.map(partial(try_out, wheel), new.values()), strict=True))
+            return tuple(seen[key] for key in keys)
+        raise HistoryError("the search was stopped")
 
     return run

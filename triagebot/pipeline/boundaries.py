@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from triagebot.builds.timeline import Build
 from triagebot.events import Searching
-from triagebot.pipeline.bench import Bench
-from triagebot.search.boundary import Costs, Edge, Search, Tally, conclude, likely_next, next_step
+from triagebot.pipeline.bench import Bench, Order
+from triagebot.search.boundary import Costs, Edge, Search, Step, conclude, next_step, step_beside
+from triagebot.search.flakiness import Tally
 
-# Rough costs, which only steer the choice of the next run.
-BYTES_A_SECOND, START_SECONDS = 200e6, 2
+BYTES_A_SECOND = 200e6  # rough: it only steers the choice of the next run
 
 
 @dataclass(frozen=True)
@@ -32,60 +33,57 @@ def search(bench: Bench, line: Sequence[Build], start: Build, good: Build | None
     bench.options.emit(Searching(tuple(build.version for build in line)))
     # A good build shows how long the script should take, which the other verdicts then go by.
     yardstick = line[(*problem.hints, -1)[0]] if bench.symptom.kind in ("hang", "slowdown") else None
-    with bench.lab.interruptible():
-        if (first := good or yardstick) and not bench.record(first).verdict:
-            assumed = {**_seen(bench, line), line.index(first): Tally(runs=1)}
-            step = next_step(problem, assumed, _costs(bench, line))
-            _sample(bench, first, 1, [line[step.position]] if step else [])
-        while not (good and bench.record(good).verdict == "bad") and _advance(bench, line, problem):
-            pass
+    first = good or yardstick
+
+    def choose(busy: Order | None) -> Order | None:
+        if first and not (bench.record(first).verdict or busy):
+            return Order(first)
+        if good and bench.record(good).verdict == "bad":
+            return None
+        seen = _seen(bench, line)
+        return _next_order(
+            bench, line, problem, {line.index(first): Tally(1)} | seen if first else seen, busy
+        )
+
+    bench.work(choose)
     found = conclude(problem, _seen(bench, line))
     return _end(line, found.introduced, -1), _end(line, found.fixed, len(line))
 
 
-def _advance(bench: Bench, line: Sequence[Build], problem: Search) -> bool:
-    """Make the next runs. False when there are none to make."""
-    seen, costs = _seen(bench, line), _costs(bench, line)
-    step = next_step(problem, seen, costs)
-    if step and step.position not in seen:
-        _sample(bench, line[step.position], step.runs, [line[p] for p in likely_next(problem, seen, costs)])
-        return True
-    bench.lab.installer.prefetch_only([])
+def _next_order(
+    bench: Bench, line: Sequence[Build], problem: Search, seen: Mapping[int, Tally], busy: Order | None
+) -> Order | None:
+    """Both builds of a boundary get a run in a fresh interpreter, in case forking made a difference."""
+
+    def lacks_fresh(build: Build) -> bool:
+        return not (bench.record(build).fresh.runs or (busy and busy.fresh and busy.build == build))
+
+    costs = _costs(bench, line)
+    if busy:
+        step = step_beside(problem, seen, costs, Step(line.index(busy.build), busy.runs))
+    else:
+        step = next_step(problem, seen, costs)
+    if step:
+        build = line[step.position]
+        if busy and busy.build == build and not bench.record(build).verdict:
+            return None
+        return Order(build, step.runs, fresh=step.at_edge and lacks_fresh(build))
     found = conclude(problem, seen)
-    edges = (found.introduced, found.fixed)
-    if step:  # hits and clean runs are worth most in equal numbers
-        bad = min((edge.bad for edge in edges), key=lambda position: abs(position - step.position))
-        bench.sample(line[step.position], step.runs, beside=line[bad])
-        return True
-    # Both builds of a boundary are run in a fresh interpreter, in case forking made a difference.
-    builds = [line[p] for edge in edges if edge.good is not None for p in (edge.good, edge.bad)]
-    if unchecked := [build for build in dict.fromkeys(builds) if not bench.record(build).fresh.runs]:
-        bench.sample(unchecked[0], 1, fresh=True, beside=next(iter(unchecked[1:]), None))
-    return bool(unchecked)
-
-
-def _sample(bench: Bench, build: Build, runs: int, likely: Sequence[Build]) -> None:
-    """Run a new build. Meanwhile fetch the likeliest to be next, and run one that is quick to get."""
-    untried = [each for each in likely if each != build and not bench.record(each).verdict]
-    beside = next((each for each in untried if _fetch_seconds(bench, each) < START_SECONDS), None)
-    bench.lab.installer.prefetch_only([build])
-    if ahead := beside or next(iter(untried), None):
-        bench.lab.installer.prefetch(ahead, bench.rigs.choices(ahead)[0])
-    bench.sample(build, runs, beside=beside)
+    edges = [edge for edge in (found.introduced, found.fixed) if edge.settled]
+    builds = [line[at] for edge in edges if edge.good is not None for at in (edge.good, edge.bad)]
+    return next((Order(build, fresh=True) for build in builds if lacks_fresh(build)), None)
 
 
 def _seen(bench: Bench, line: Sequence[Build]) -> dict[int, Tally]:
     return {i: bench.tally(build) for i, build in enumerate(line) if bench.record(build).verdict}
 
 
-def _fetch_seconds(bench: Bench, build: Build) -> float:
-    return 0 if bench.lab.installer.is_cached(build) else bench.build_bytes / BYTES_A_SECOND
-
-
 def _costs(bench: Bench, line: Sequence[Build]) -> Costs:
+    @functools.cache
     def install_seconds(position: int) -> float:
         build = line[position]
-        return 0 if bench.rigs.is_open(build) else START_SECONDS + _fetch_seconds(bench, build)
+        fetch = 0 if bench.lab.installer.is_cached(build) else bench.build_bytes / BYTES_A_SECOND
+        return 0 if bench.rigs.is_open(build) else bench.trials.start_seconds + fetch
 
     return Costs(bench.trials.run_seconds, install_seconds)
 

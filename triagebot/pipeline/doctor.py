@@ -69,11 +69,8 @@ def _indexes(options: Options) -> tuple[Health, str]:
 
 
 def _devices(options: Options) -> tuple[Health, str]:
-    found = ", ".join(["cpu", *filter(pytorch.may_have, pytorch.HARDWARE)])
-    return (
-        "ok",
-        f"{found}; a repro for another device gets a CPU control, so run it on a machine that has one",
-    )
+    found = ", ".join(filter(pytorch.may_have, pytorch.DEVICES))
+    return "ok", f"{found}; a repro for another device gets a CPU control, so run it where there is one"
 
 
 def _token(options: Options) -> tuple[Health, str]:

@@ -39,8 +39,7 @@ def find_extent(bench: Bench, good: Build | None, bounded: bool) -> Extent:
     newest = [] if bounded else [*catalog.releases[-1:], *catalog.nightlies[-1:]]
     ends = search(bench, line, bench.anchor, good)
     (first, earlier), (last, later) = (refine(bench, end) for end in ends)
-    for build in newest:
-        bench.verdict(build)
+    bench.settle(newest)
     introduced, fixed = _crossing(bench, first), _crossing(bench, last)
     # With one end of the line set by the user, only the oldest release shows that nothing came before.
     reaches_back = not bounded or first.bad == next(iter(catalog.releases), None)
@@ -93,8 +92,8 @@ def _crossing(bench: Bench, end: End) -> Crossing | None:
         return None
     ratio = None
     if bench.symptom.evidence == "timing":
-        with bench.lab.interruptible():
-            ratio = slowdown.ratio(bench.lab, bench.rig(end.good), bench.rig(end.bad))
+        with bench.lab.interruptible(), bench.rig(end.good) as fast, bench.rig(end.bad) as slow:
+            ratio = slowdown.ratio(bench.lab, fast, slow)
         if not ratio:
             return None
     before, after = sorted((end.good, end.bad), key=bench.lab.catalog.position)

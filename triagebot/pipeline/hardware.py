@@ -13,6 +13,7 @@ from triagebot.pipeline.records import Record
 from triagebot.pipeline.reproduce import Attempt, Miss, reproduce
 from triagebot.pipeline.rig import Rig
 from triagebot.pipeline.rigs import Rigs
+from triagebot.report.summary import hardware_name
 from triagebot.repro import Repro, Symptom
 from triagebot.trial import pytorch
 
@@ -35,8 +36,9 @@ def require_device(lab: Lab, repro: Repro, build: Build) -> None:
     if not pytorch.may_have(repro.device):
         raise NoDeviceError
     if repro.device != "cpu":
-        with Rigs(lab, repro) as rigs, contextlib.suppress(Unusable):  # the search will say so
-            check_device(lab, rigs.get(build, 0), repro.device)
+        # If the build is unusable, the search will say so.
+        with contextlib.suppress(Unusable), Rigs(lab, repro) as rigs, rigs.use(build) as rig:
+            check_device(lab, rig, repro.device)
 
 
 def control(lab: Lab, candidates: Sequence[Repro], build: Build) -> Bench | Miss:
@@ -61,11 +63,12 @@ def _is_as_reported(shown: Symptom, told: Symptom | None) -> bool:
 
 def shortfall(device: str, miss: Miss | None, command: str | None) -> str:
     """Why there is no answer here, and how to get one."""
-    hardware = pytorch.HARDWARE.get(device, f"a {device} device")
     controls = [
         f"As a control, the script was run on the CPU with {build.version}, where "
         + ("it passed. " if record.verdict == "good" else f"it could not be judged ({record.detail}). ")
         for build, record in (miss.records if miss else {}).items()
     ]
-    remedy = f"On a machine with {hardware}, run " + (f"`{command}`" if command else "the same command")
+    remedy = f"On a machine with {hardware_name(device)}, run " + (
+        f"`{command}`" if command else "the same command"
+    )
     return f"There is no working {device} device here. {''.join(controls)}{remedy}"

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import platform
 import shutil
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -35,6 +38,8 @@ class Lab(contextlib.ExitStack):
         self.options, self.device, self._python = options, repro.device, repro.python
         self.sandbox = choose(options.sandbox)
         self.stopped: str | None = None  # why the work ended early
+        self.hands = min(2, os.cpu_count() or 1)
+        self.background = self.enter_context(ThreadPoolExecutor(1))
         self._deadline = time.monotonic() + 60 * options.profile.limits.search_minutes
 
     @cached_property
@@ -57,8 +62,19 @@ class Lab(contextlib.ExitStack):
             f"this machine; the builds run from {', and '.join(ranges)}. {' '.join(catalog.notes)}".strip()
         )
 
+    def halt(self) -> None:
+        """End the runs and downloads that other threads have under way."""
+        self._deadline = 0
+        self.sandbox.halt()
+        if "installer" in vars(self):
+            self.installer.halt()
+
+    def __exit__(self, *exception: Any) -> bool | None:
+        self.halt()
+        return super().__exit__(*exception)
+
     def remaining(self) -> float:
-        return 0 if self.stopped else max(0, self._deadline - time.monotonic())
+        return max(0, self._deadline - time.monotonic())
 
     def check_time(self) -> None:
         if not self.remaining():
@@ -72,6 +88,7 @@ class Lab(contextlib.ExitStack):
         except KeyboardInterrupt:
             if not self.options.answer_on_interrupt:
                 raise
+            self.halt()
             self.stopped = "The search was interrupted; run it again to go on from here"
         except OutOfTimeError:
             minutes = self.options.profile.limits.search_minutes

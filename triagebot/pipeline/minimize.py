@@ -13,10 +13,11 @@ from triagebot.model import replace
 from triagebot.pipeline.bench import Bench
 from triagebot.pipeline.extent import Crossing
 from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.reproduce import Miss, quickly_then_patiently, reproduce
+from triagebot.pipeline.reproduce import Miss, given_builds, reproduce
 from triagebot.pipeline.trials import Variation
 from triagebot.repro import Repro
 from triagebot.search.shrink import shrink
+from triagebot.trial.observation import Start
 
 LONG_SCRIPT = 20  # lines; a maintainer takes in fewer at a glance
 
@@ -25,14 +26,15 @@ def minimize(repro: Repro, options: Options, good: str, bad: str) -> Repro:
     """`repro` with all dropped that the symptom on `bad`, and its absence on `good`, can do without."""
     with Lab(options, repro) as lab:
         builds = [lab.find(bad), lab.find(good)]
-        bench = reproduce(lab, [repro], quickly_then_patiently(builds[:1], builds[:1], vouched=True))
+        bench = reproduce(lab, [repro], given_builds(*builds))
         if isinstance(bench, Miss):
             details = [record.detail for record in bench.records.values() if record.detail]
             raise UsageError(": ".join([f"the repro does not show its symptom on {bad}", *details]))
         if bench.symptom.kind == "slowdown":
             raise UsageError("a slowdown cannot be minimized: dropping statements changes what is timed")
-        if (verdict := bench.verdict(builds[1])) != "good":
-            raise UsageError(f"{good} was given as good, but is {verdict}: {bench.record(builds[1]).detail}")
+        bench.settle(builds[1:])
+        if (result := bench.record(builds[1]).result(builds[1])).verdict != "good":
+            raise UsageError(f"{good} was given as good, but is {result.verdict}: {result.detail}")
         symptom = repro.symptom.called_from_anywhere() if repro.symptom else None
         return replace(repro, script=_smallest(bench, builds), symptom=symptom)
 
@@ -55,12 +57,15 @@ def _smallest(bench: Bench, builds: Sequence[Build]) -> str:
     # Most cuts lose the bug, which a bad build shows in one run.
     order = sorted(builds, key=lambda build: bench.record(build).verdict != "bad")
 
-    def holds(text: str, fresh: bool = False) -> bool:
-        variation = Variation(script=text, fresh=fresh, fork=not fresh)
-        return all(bench.verdict_on(b, bench.rig(b), variation) == bench.record(b).verdict for b in order)
+    def agrees(build: Build, variation: Variation) -> bool:
+        with bench.rig(build) as rig:
+            return bench.verdict_on(build, rig, variation) == bench.record(build).verdict
+
+    def holds(text: str, start: Start = "fork") -> bool:
+        return all(agrees(build, Variation(start, script=text)) for build in order)
 
     bench.options.emit(Working("shrinking the script"))
     with bench.lab.interruptible():
         smaller = shrink(script, holds, lambda: time.monotonic() > deadline)
-        return smaller if holds(smaller, fresh=True) else script
+        return smaller if holds(smaller, "fresh") else script
     return script

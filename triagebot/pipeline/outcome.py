@@ -26,7 +26,7 @@ def of_runs(repro: Repro, results: Sequence[BuildResult]) -> Finding:
 
 def missed(lab: Lab, miss: Miss) -> Finding:
     builds = sorted(miss.records, key=lab.catalog.position)
-    return of_runs(miss.repro, [miss.records[build].result(build.version, build.channel) for build in builds])
+    return of_runs(miss.repro, [miss.records[build].result(build) for build in builds])
 
 
 def with_runs(finding: Finding, bench: Bench, searched: Iterable[Build]) -> Finding:
@@ -35,7 +35,6 @@ def with_runs(finding: Finding, bench: Bench, searched: Iterable[Build]) -> Find
         finding,
         symptom=bench.symptom,
         repro=replace(bench.repro, version=bench.anchor.version),
-        reproduced_on=bench.anchor.version,
         builds=tuple(results[build] for build in sorted(results, key=position)),
         timeline=tuple(build.version for build in sorted({*searched, *results}, key=position)),
     )

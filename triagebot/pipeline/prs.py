@@ -21,6 +21,7 @@ from triagebot.model import replace
 from triagebot.pipeline.bench import Bench
 from triagebot.pipeline.blame import clues_of, find_span, noted, with_span
 from triagebot.pipeline.lab import Lab
+from triagebot.pipeline.records import Record
 from triagebot.pipeline.reproduce import Attempt, reproduce
 from triagebot.pipeline.rigs import Rigs
 from triagebot.repro import Repro, Symptom
@@ -68,7 +69,8 @@ def _ranked(history: History, span: Span, builds: Sequence[Build], lab: Lab, rep
     bench = reproduce(lab, [runnable], [(build, Attempt()) for build in reversed(builds)])
     if not isinstance(bench, Bench):
         rigs = lab.enter_context(Rigs(lab, runnable))
-        bench = lab.enter_context(Bench(rigs, repro.symptom or Symptom(kind="wrong-result"), builds[1]))
+        symptom = repro.symptom or Symptom(kind="wrong-result")
+        bench = lab.enter_context(Bench(rigs, symptom, builds[1], Record()))
     clues = clues_of(builds[0], builds[1], bench)
     clues = dataclasses.replace(clues, repro=replace(clues.repro, device=repro.device))
     return rank(history, span.net, layout_of(clues.after.site, lab.options.profile), clues)

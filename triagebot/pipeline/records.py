@@ -9,12 +9,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from triagebot.finding import BuildResult, Channel
+from triagebot.builds.timeline import Build
+from triagebot.finding import BuildResult
 from triagebot.model import Model, replace, save_json
 from triagebot.pipeline.lab import Lab
 from triagebot.repro import Repro, Symptom, Verdict
-from triagebot.search.boundary import Tally
+from triagebot.search.flakiness import Tally
 from triagebot.trial.judge import Judgement
+from triagebot.trial.observation import Start
 
 KEPT_OUTPUT = 3000  # characters: the end of a traceback, or a few printed tensors
 
@@ -25,8 +27,7 @@ class Trial:
 
     judgement: Judgement
     output: str = ""
-    apart: bool = True
-    fresh: bool = False
+    start: Start = "apart"
     runs: int = 1  # a slowdown is judged on many
 
 
@@ -57,6 +58,7 @@ class Record(Model):
     verdict: Verdict | None = None
     detail: str = ""
     lacking: bool = False
+    final: bool = False
     output: str = ""
     symptom: Symptom | None = None  # if it was learned on this build
 
@@ -64,7 +66,7 @@ class Record(Model):
         """The record with one more trial. One hit makes a build bad; it is good while most runs are."""
         judgement, hit = trial.judgement, trial.judgement.verdict == "bad"
         if judgement.verdict in ("good", "bad") or self.verdict == "bad":
-            names = ["apart" if trial.apart else "forked", *["fresh"] * trial.fresh]
+            names = {"fork": ["forked"], "apart": ["apart"], "fresh": ["apart", "fresh"]}[trial.start]
             record = replace(self, **{name: getattr(self, name).plus(trial.runs, hit) for name in names})
         else:
             record = replace(self, unjudged=self.unjudged + 1)
@@ -72,19 +74,11 @@ class Record(Model):
         verdict = "bad" if hit or self.verdict == "bad" else "good" if mostly_good else judgement.verdict
         if verdict == self.verdict or verdict != judgement.verdict:
             return record
-        shown = {
-            "detail": judgement.detail,
-            "lacking": judgement.lacking,
-            "output": trial.output[-KEPT_OUTPUT:],
-        }
-        return replace(record, verdict=verdict, **shown)
+        return replace(record, **vars(judgement), output=trial.output[-KEPT_OUTPUT:])
 
     @property
     def may_depend_on_packages(self) -> bool:
-        """Whether other versions of the other packages might let the build be judged."""
-        stopped = self.detail.startswith(("did not finish", "hit the limit"))
-        own_lack = self.lacking and not self.detail.startswith(("Import", "ModuleNotFound"))
-        return self.verdict in ("other", "unusable") and not (stopped or own_lack)
+        return self.verdict in ("other", "unusable") and not self.final
 
     def tally(self, forks_count: bool) -> Tally:
         runs, hits = self.apart.runs, self.apart.hits
@@ -92,10 +86,11 @@ class Record(Model):
             runs, hits = runs + self.forked.runs, hits + self.forked.hits
         return Tally(runs, hits, skipped=self.verdict in ("other", "unusable"))
 
-    def result(self, version: str, channel: Channel) -> BuildResult:
+    def result(self, build: Build | str) -> BuildResult:
+        """A build that the user already has is known only by its version."""
         return BuildResult(
-            version=version,
-            channel=channel,
+            version=build if isinstance(build, str) else build.version,
+            channel="local" if isinstance(build, str) else build.channel,
             verdict=self.verdict or "other",
             runs=self.apart.runs + self.forked.runs + (self.verdict != "unusable") * self.unjudged,
             hits=self.apart.hits + self.forked.hits,

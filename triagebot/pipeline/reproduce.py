@@ -20,6 +20,7 @@ from triagebot.pipeline.rigs import Rigs
 from triagebot.repro import Repro, Symptom
 from triagebot.trial.judge import Judgement
 from triagebot.trial.learn import Lesson
+from triagebot.trial.observation import Start
 
 FRESH_RUNS = 20  # or as many as fit in BURST_SECONDS, for a bug that varies by process
 # With no version to go by, releases are tried until this many have been, and this long has passed.
@@ -43,6 +44,7 @@ class Attempt:
     vouched: bool = False  # the user called it bad
     patient: bool = False  # rerun it, in case the bug is flaky
     seconds: float | None = None  # in place of the profile's time limit
+    then: Build | None = None  # sure to be run next, so it gets ready meanwhile
 
 
 def reproduce(lab: Lab, candidates: Sequence[Repro], tries: Iterable[tuple[Build, Attempt]]) -> Bench | Miss:
@@ -60,9 +62,9 @@ def reproduce(lab: Lab, candidates: Sequence[Repro], tries: Iterable[tuple[Build
                     weak.append((rigs, build, record.symptom, record))
                 elif rigs is all_rigs[0]:
                     miss.records[build] = record
-                    lab.options.emit(Judged(record.result(build.version, build.channel)))
+                    lab.options.emit(Judged(record.result(build)))
                 else:
-                    rigs.close_all()
+                    rigs.close_down_to(0)
             # Bare output is the last resort. Another build can do better only by printing what was quoted.
             if weak and not (miss.repro.symptom and miss.repro.symptom.actual):
                 break
@@ -76,14 +78,13 @@ def _worth_trying(all_rigs: Sequence[Rigs], earlier: Record | None, attempt: Att
     return all_rigs[:1] if earlier and earlier.verdict == "good" else []
 
 
-def quickly_then_patiently(
-    builds: Iterable[Build], again: Iterable[Build], vouched: bool = False
-) -> list[tuple[Build, Attempt]]:
+def quickly_then_patiently(builds: Iterable[Build], again: Iterable[Build]) -> list[tuple[Build, Attempt]]:
     """Most bugs show at once, so every script and build gets one run before any gets many."""
-    return [
-        *((build, Attempt(vouched)) for build in builds),
-        *((build, Attempt(vouched, patient=True)) for build in again),
-    ]
+    return [*((build, Attempt()) for build in builds), *((build, Attempt(patient=True)) for build in again)]
+
+
+def given_builds(bad: Build, good: Build | None) -> list[tuple[Build, Attempt]]:
+    return [(bad, Attempt(vouched=True, then=good)), (bad, Attempt(vouched=True, patient=True))]
 
 
 def likely_builds(lab: Lab, repro: Repro, good: Build | None = None) -> Iterator[tuple[Build, Attempt]]:
@@ -104,10 +105,7 @@ def likely_builds(lab: Lab, repro: Repro, good: Build | None = None) -> Iterator
 
 
 def _bench(rigs: Rigs, build: Build, symptom: Symptom, record: Record) -> Bench:
-    rigs.hold(build, record.packages, record.fitting)
-    bench = rigs.lab.enter_context(Bench(rigs, symptom, build))
-    bench.adopt(build, record)
-    return bench
+    return rigs.lab.enter_context(Bench(rigs, symptom, build, record))
 
 
 def _lesson(rigs: Rigs, build: Build, attempt: Attempt) -> Record:
@@ -115,6 +113,8 @@ def _lesson(rigs: Rigs, build: Build, attempt: Attempt) -> Record:
     path = records.path_for(rigs.lab, rigs.repro, build.key, attempt.vouched, attempt.seconds)
     if stored := records.load(path).records.get(build.version):
         return stored
+    if attempt.then and rigs.lab.hands > 1:
+        rigs.open_ahead(attempt.then, build)
     record = rigs.first_fit(build, partial(learn_on, rigs.lab, rigs.repro, attempt))
     if record.symptom:
         records.save(path, Notes(records={build.version: record}))
@@ -126,22 +126,22 @@ def learn_on(lab: Lab, repro: Repro, attempt: Attempt, rig: Rig, record: Record)
     profile = lab.options.profile
     observe = partial(rig.observe, attempt.seconds or profile.limits.trial_seconds)
     forks = rig.may_fork(repro.symptom)
-    reruns = [_for_a_while(False, BURST_RUNS * forks), _for_a_while(True, FRESH_RUNS)]
-    for fresh in itertools.chain([not forks], *(reruns if attempt.patient else [])):
-        apart = fresh or rig.runner.is_new
-        run = observe(fresh=fresh)
+    first: Start = "fork" if forks else "fresh"
+    reruns = [_for_a_while("fork", BURST_RUNS * forks), _for_a_while("fresh", FRESH_RUNS)]
+    for start in itertools.chain([first], *(reruns if attempt.patient else [])):
+        run = observe(start=start)
         lesson = Lesson(repro, profile.judging, run, observe, partial(rig.reference, repro), attempt.vouched)
         refusal = run.raised and lab.sandbox.explain(str(run.raised.root))
         learned = Judgement("other", refusal) if refusal else lesson.learn()
         if isinstance(learned, Symptom):
             shown = Judgement("bad", lesson.verdict(learned).detail)
-            return replace(record.after(Trial(shown, run.output, apart, fresh)), symptom=learned)
-        record = record.after(Trial(learned, run.output, apart, fresh))
+            return replace(record.after(Trial(shown, run.output, run.start)), symptom=learned)
+        record = record.after(Trial(learned, run.output, run.start))
         if learned.verdict != "good":
             break
     return record
 
 
-def _for_a_while(fresh: bool, runs: int) -> Iterator[bool]:
+def _for_a_while(start: Start, runs: int) -> Iterator[Start]:
     deadline = time.monotonic() + BURST_SECONDS
-    yield from itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.repeat(fresh, runs))
+    yield from itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.repeat(start, runs))

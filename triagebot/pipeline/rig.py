@@ -14,7 +14,7 @@ from triagebot.pipeline.lab import Lab
 from triagebot.repro import Repro, Symptom
 from triagebot.trial import pytorch
 from triagebot.trial.judge import Reference, reference_from
-from triagebot.trial.observation import Observation
+from triagebot.trial.observation import Observation, Start
 from triagebot.trial.runner import ImportFailedError, Runner, Target
 
 # Opens the build's environment; with True, one that has NVIDIA's real libraries.
@@ -50,23 +50,21 @@ class Rig(contextlib.ExitStack):
         self,
         seconds: float,
         script: str | None = None,
+        start: Start = "fork",
         *,
-        fresh: bool = False,
         stage: Stage | None = None,
         trace: bool = False,
     ) -> Observation:
         """One run of the repro, or of another `script` with the same imports."""
         self._lab.check_time()
         try:
-            run = self.runner.run(
-                script or self._repro.script, seconds, fresh=fresh, stage=stage, trace=trace
-            )
+            run = self.runner.run(script or self._repro.script, seconds, start, stage=stage, trace=trace)
         except ImportFailedError as error:
             raise Unusable(_last_line(error)) from None
         if not (self.environment.stand_ins and STAND_IN_MARK in run.stderr):
             return run
         self._open(full=True)
-        return self.observe(seconds, script, fresh=fresh, stage=stage, trace=trace)
+        return self.observe(seconds, script, start, stage=stage, trace=trace)
 
     def reference(self, repro: Repro) -> Reference | None:
         """What `repro` prints here without the compiler, or on the CPU."""

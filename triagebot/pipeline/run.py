@@ -54,9 +54,8 @@ def _on_named(lab: Lab, repro: Repro, versions: Sequence[str]) -> tuple[Repro, l
     tries = [*quickly_then_patiently(reported, reported), *quickly_then_patiently(named, named)]
     found = reproduce(lab, [repro], tries)
     if isinstance(found, Miss):
-        return repro, [found.records[b].result(b.version, b.channel) for b in builds if b in found.records]
-    for build in builds:
-        found.verdict(build)
+        return repro, [found.records[b].result(b) for b in builds if b in found.records]
+    found.settle(builds)
     return found.repro, [result for build in builds if (result := found.results().get(build))]
 
 
@@ -66,11 +65,11 @@ def _on_local(lab: Lab, repro: Repro, python: Path) -> tuple[Repro, BuildResult]
     try:
         rig = lab.enter_context(Rig(lab, repro, lambda full: contextlib.nullcontext(environment)))
     except Unusable as error:
-        return repro, Record().after(unusable(error)).result("local", "local")
+        return repro, Record().after(unusable(error)).result("local")
     hardware.check_device(lab, rig, repro.device)
     record = learn_on(lab, repro, Attempt(patient=True), rig, Record())
     if record.symptom:
         repro = replace(repro, symptom=record.symptom)
         for _ in range(LOCAL_RUNS - 1):
             record = learn_on(lab, repro, Attempt(), rig, record)
-    return repro, record.result(rig.runner.version.partition("+")[0] or "local", "local")
+    return repro, record.result(rig.runner.version.partition("+")[0] or "local")

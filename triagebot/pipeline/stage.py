@@ -11,6 +11,7 @@ from triagebot.pipeline.bench import Bench
 from triagebot.pipeline.trials import Variation
 from triagebot.trial import pytorch
 from triagebot.trial.learn import needs_contrast
+from triagebot.trial.observation import Start
 
 
 def first_stage(bench: Bench) -> Stage | None:
@@ -19,9 +20,11 @@ def first_stage(bench: Bench) -> Stage | None:
     if not stages or needs_contrast(bench.symptom):
         return None
     bench.options.emit(Working("trying each stage of the compiler"))
-    with bench.lab.interruptible(), contextlib.suppress(Unusable):
+    # Forks will do unless the bug was seen to depend on the luck of a process.
+    start: Start = "fork" if bench.is_steady else "apart"
+    with bench.lab.interruptible(), contextlib.suppress(Unusable), bench.rig(build) as rig:
         for stage in stages[:-1]:
-            verdict = bench.verdict_on(build, bench.rig(build), Variation(stage=stage))
+            verdict = bench.verdict_on(build, rig, Variation(start, stage))
             if verdict != "good":
                 return stage if verdict == "bad" else None
         return stages[-1]  # the script's own, which the search has run

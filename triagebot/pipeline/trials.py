@@ -13,7 +13,7 @@ from triagebot.pipeline.records import Trial
 from triagebot.pipeline.rig import Rig
 from triagebot.repro import Repro, Symptom
 from triagebot.trial.judge import Judge, Judgement
-from triagebot.trial.observation import Observation
+from triagebot.trial.observation import Observation, Start
 
 # A hang is certain long before the time limit, once a good build has shown how long the script takes.
 HANG_FACTOR, LEAST_HANG_SECONDS = 10, 8
@@ -23,8 +23,7 @@ HANG_FACTOR, LEAST_HANG_SECONDS = 10, 8
 class Variation:
     """How a run differs from the usual one."""
 
-    fresh: bool = False
-    fork: bool = False
+    start: Start = "apart"
     stage: Stage | None = None
     script: str | None = None
 
@@ -33,7 +32,8 @@ class Trials:
     def __init__(self, lab: Lab, repro: Repro, symptom: Symptom, anchor: Build) -> None:
         self._lab, self._repro, self._symptom, self._anchor = lab, repro, symptom, anchor
         self.forks_vary = False  # forks of one process have been seen to differ, so each one is evidence
-        self.run_seconds = 1.0  # what one more piece of evidence cost last time
+        # What it last cost to import a build, and to get one more piece of evidence.
+        self.start_seconds = self.run_seconds = 1.0
         self._good_seconds = 0.0
 
     def time_limit(self) -> float:
@@ -45,20 +45,18 @@ class Trials:
         return min(limit, max(LEAST_HANG_SECONDS, HANG_FACTOR * self._good_seconds))
 
     def run(self, build: Build, rig: Rig, variation: Variation) -> Trial:
-        needs_own_process = not (variation.fork or self.forks_vary)
-        fresh = (
-            variation.fresh
-            or not rig.may_fork(self._symptom)
-            or (needs_own_process and not rig.runner.is_new)
+        start = "fork" if variation.start == "apart" and self.forks_vary else variation.start
+        start = start if rig.may_fork(self._symptom) else "fresh"
+        started = time.monotonic()
+        run = rig.observe(self.time_limit(), variation.script, start, stage=variation.stage)
+        self.start_seconds = rig.runner.import_seconds
+        self.run_seconds = (
+            self.start_seconds + run.seconds if start == "apart" else time.monotonic() - started
         )
-        apart, started = fresh or rig.runner.is_new, time.monotonic()
-        run = rig.observe(self.time_limit(), variation.script, fresh=fresh, stage=variation.stage)
-        start_up = rig.runner.import_seconds if needs_own_process and not fresh else 0
-        self.run_seconds = time.monotonic() - started + start_up
         judgement = self._judge(build, rig, run, variation.script)
         if judgement.verdict == "good":
             self._good_seconds = max(self._good_seconds, run.seconds)
-        return Trial(judgement, run.output, apart, fresh)
+        return Trial(judgement, run.output, run.start)
 
     def _judge(self, build: Build, rig: Rig, run: Observation, script: str | None) -> Judgement:
         symptom, position = self._symptom, self._lab.catalog.position

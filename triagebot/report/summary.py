@@ -81,7 +81,7 @@ def _failure(symptom: Symptom) -> str:
 
 def _title(finding: Finding) -> str:
     if finding.outcome == "needs-hardware":
-        return f"Needs {_hardware(finding.repro.device if finding.repro else 'cpu')}"
+        return f"Needs {hardware_name(finding.repro.device if finding.repro else 'cpu')}"
     text = _TITLES.get(finding.outcome) or ", ".join(_changes(finding))
     text = text or ("no regression found" if finding.regression is False else "reproduced")
     return f"On the CPU, {text}" if finding.stands_in_for else _capital(text)
@@ -95,12 +95,12 @@ def _explanation(finding: Finding) -> str:
     else:
         sentences = [finding.reason]
     if finding.stands_in_for:
-        sentences.append(f"nothing was run on {_hardware(finding.stands_in_for)}, which the report uses")
+        sentences.append(f"nothing was run on {hardware_name(finding.stands_in_for)}, which the report uses")
     first, *rest = [text.strip().removesuffix(".") for text in sentences if text] or ["no reason was given"]
     return ". ".join([first, *map(_capital, rest)]) + "."
 
 
-def _hardware(device: str) -> str:
+def hardware_name(device: str) -> str:
     return _HARDWARE.get(device, "other hardware" if device == "cpu" else f"a device of type {device}")
 
 

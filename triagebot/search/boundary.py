@@ -11,22 +11,9 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
 from triagebot.search.flakiness import CONFIDENCE, Tally, flakiness, runs_needed
-
-__all__ = [
-    "Conclusion",
-    "Costs",
-    "Edge",
-    "Search",
-    "Step",
-    "Tally",
-    "conclude",
-    "likely_next",
-    "next_step",
-    "runs_needed",
-]
 
 # At most an eighth of a stretch is crossed unseen: that finds 4 good releases among 30 bad ones,
 # and crosses 1,000 nightlies in 8 installs.
@@ -39,6 +26,8 @@ BATCH_SECONDS = 0.5
 CHEAP_CONFIDENCE = 0.997
 # About what a forked run takes. Counting none as shorter keeps batches finite.
 SHORTEST_RUN = 0.018
+# Beside runs as quick as this, a guess at the next build saves nothing that a person would notice.
+QUICK_RUN = 0.35
 # An unfinished search names no good build that it is less sure of than this.
 WORTH_REPORTING = 0.95
 
@@ -76,6 +65,7 @@ class Step:
 
     position: int
     runs: int
+    at_edge: bool = False  # no build is left to try between this one and the change
 
 
 @dataclass(frozen=True)
@@ -99,18 +89,26 @@ def next_step(search: Search, seen: Mapping[int, Tally], costs: Costs) -> Step |
     return next(filter(None, (side.step(costs) for side in _sides(search, seen))), None)
 
 
-def likely_next(search: Search, seen: Mapping[int, Tally], costs: Costs) -> list[int]:
-    """The builds to fetch during the next step: the one to install after it, however it turns out."""
-    step = next_step(search, seen, costs)
-    if step is None:
-        return []
-    positions = []
-    # The likelier outcome goes first: the start's neighbour is often good, and a stride beyond it bad.
-    outcomes = [Tally(runs=1, hits=1), Tally(runs=1)]
-    for outcome in outcomes if abs(step.position - search.start) > 1 else reversed(outcomes):
-        sides = _sides(search, {**seen, step.position: outcome})
-        positions += [side.split(side.gap, costs) for side in sides if side.gap][:1]
-    return list(dict.fromkeys(positions))
+def step_beside(search: Search, seen: Mapping[int, Tally], costs: Costs, busy: Step) -> Step | None:
+    """What to run while `busy` does: a step that is due however that ends, or else a cheap guess."""
+    if known := seen.get(busy.position):
+        hits = math.ceil(busy.runs * known.hits / max(1, known.runs))
+        outcomes = [Tally(known.runs + busy.runs, known.hits + hits, known.skipped)]
+    else:
+        outcomes = _sides(search, seen)[busy.position > search.start].outcomes(busy.position)
+    plans = [
+        [step for side in _sides(search, {**seen, busy.position: outcome}) if (step := side.step(costs))]
+        for outcome in outcomes
+    ]
+    due = [step for step in plans[0] if step in plans[-1]]
+    # A wrong guess must still teach something, which a clean build's rerun does not, and be cheap to get.
+    guesses = [
+        step
+        for step in chain(*plans)
+        if not seen.get(step.position, Tally()).clean and costs.install(step.position) <= 2 * costs.run
+    ]
+    steps = due + guesses if costs.run > QUICK_RUN else due
+    return next((step for step in steps if known or step.position != busy.position), None)
 
 
 def conclude(search: Search, seen: Mapping[int, Tally]) -> Conclusion:
@@ -163,15 +161,26 @@ class _Side:
             return probe
         runs = self.tallies[self.clean[0]].runs
         # Batches grow with the tally, so that a very rare bug does not take thousands of steps.
-        rerun = Step(self.position(self.clean[0]), max(costs.batch, runs // 8))
+        rerun = Step(self.position(self.clean[0]), max(costs.batch, runs // 8), at_edge=not probe)
         if probe:
             return rerun if self.repays(rerun, probe, costs) else probe
-        if self.confidences()[0] >= (CHEAP_CONFIDENCE if costs.batch > 1 else CONFIDENCE):
+        # One hit alone is too little to name a build on, and a second measures the rate.
+        lone = self.tallies[self.bad].runs == 1 < runs
+        if not lone and self.confidences()[0] >= (CHEAP_CONFIDENCE if costs.batch > 1 else CONFIDENCE):
             return None
         # Clean runs mean little until about as many runs of bad builds have measured the rate.
-        if sum(tally.runs for tally in self.seen.values() if tally.hits) <= runs:
-            return Step(self.position(self.bad), rerun.runs)
+        if lone or sum(tally.runs for tally in self.seen.values() if tally.hits) <= runs:
+            return Step(self.position(self.bad), rerun.runs, at_edge=True)
         return rerun
+
+    def outcomes(self, position: int) -> list[Tally]:
+        """How an untried build may end up, likeliest first: the start's neighbour is often good."""
+        at, bad, good = self.distance(position), Tally(2, 2), Tally(runs_needed(self.seen.values()))
+        if at < self.bad:
+            return [bad]
+        if self.clean and at > self.clean[0]:
+            return [good]
+        return [good, bad] if at == 1 else [bad, good]
 
     def repays(self, rerun: Step, probe: Step, costs: Costs) -> bool:
         """Whether rerunning the nearest clean build costs less than the wrong turn that it may prevent."""

@@ -18,6 +18,7 @@ class Judgement:
     verdict: Verdict
     detail: str = ""
     lacking: bool = False  # the build does not have what the script uses
+    final: bool = False  # other versions of the other packages would not let it be judged
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,20 @@ def complains(run: Observation, complaint: str, script: str) -> bool:
 def obstacle(run: Observation) -> Judgement | None:
     """What stopped a run before it could say anything."""
     if run.limit == "time":
-        return Judgement("other", f"did not finish in {run.seconds:.0f} s")
+        return Judgement("other", f"did not finish in {run.seconds:.0f} s", final=True)
     if run.limit:
-        return Judgement("other", f"hit the limit on {run.limit}")
+        return Judgement("other", f"hit the limit on {run.limit}", final=True)
     return Judgement("other", f"killed by {run.signal}") if run.signal else None
 
 
 def different(failure: Failure, judging: Judging) -> Judgement:
-    return Judgement("other", failures.brief(failure), failures.is_lacking(failure, judging))
+    error = failures.brief(failure)
+    return _lacks(error) if failures.is_lacking(failure, judging) else Judgement("other", error)
+
+
+def _lacks(error: str) -> Judgement:
+    """What fails to import may be another package's."""
+    return Judgement("other", error, lacking=True, final=not error.startswith(("Import", "ModuleNotFound")))
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ class Judge:
         if stopped := obstacle(run):
             return stopped
         if hidden and not run.caught and not (run.raised and run.raised.root.type != "SystemExit"):
-            return Judgement("other", hidden[0], lacking=True)
+            return _lacks(hidden[0])
         new = [f for f in run.failures if not (f.caught and "\n".join(f.stack) in self.symptom.controls)]
         for failure in reversed(new):
             if failures.is_lacking(failure, self.judging) or not self._is_acceptable(failure, reference):

@@ -10,10 +10,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
-from typing import Any
+from typing import Any, Literal
 
 from triagebot.footprint import Footprint
 from triagebot.trial.script import handlers, statement_at
+
+# A run is forked like others before it, or as an interpreter's first (with its own luck), or not forked.
+Start = Literal["fork", "apart", "fresh"]
 
 SCRIPT = "repro.py"
 _STACK_LINE = re.compile(r'^  File "(?:.*/)?(.*)", line (\d+)', re.MULTILINE)
@@ -62,6 +65,7 @@ class Observation:
     stack: tuple[str, ...] = ()  # where the script was when a signal or a limit stopped it
     seconds: float = 0  # in the script itself, or the limit if it ran out
     footprint: Footprint = field(default_factory=Footprint)
+    start: Start = "fresh"
 
     @property
     def failures(self) -> tuple[Failure, ...]:

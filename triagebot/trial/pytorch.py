@@ -14,7 +14,7 @@ from triagebot.trial.script import compilable_calls
 
 STAGES: tuple[Stage, ...] = ("no-compiler", "eager", "aot_eager", "inductor")
 FORKS_SAFELY = platform.system() == "Linux"  # Apple's frameworks abort in a forked process
-HARDWARE = {"mps": "an Apple GPU", "cuda": "an NVIDIA GPU", "xpu": "an Intel GPU"}
+DEVICES = ("cpu", "cuda", "mps", "xpu")
 
 _COMPILES = re.compile(r"\btorch\.compile\b")
 _TRACES = re.compile(r"\btorch\.(compile|export|onnx)|\b_(dynamo|inductor)\b")

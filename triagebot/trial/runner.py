@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -11,7 +13,7 @@ import threading
 import time
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ from triagebot.config import Limits
 from triagebot.finding import Stage
 from triagebot.trial import pytorch
 from triagebot.trial.inside.bytecode import ARCHIVE
-from triagebot.trial.observation import SCRIPT, Observation, from_reply
+from triagebot.trial.observation import SCRIPT, Observation, Start, from_reply
 from triagebot.trial.sandbox import Policy, Sandbox
 from triagebot.trial.script import can_fork, handlers, imports
 
@@ -133,35 +135,33 @@ class Runner(contextlib.ExitStack):
         self._warm_up = pytorch.warm_up(script) if target.device == "cpu" else None
         self._seed = target.state / f"warm-{self._warm_up[0]}" if target.state and self._warm_up else None
         self._server: _Harness | None = None
-        self._forks = 0
+        self._is_used = False
         self.callback(self._stop)
         self.forkable = pytorch.FORKS_SAFELY and can_fork(script, target.env)
         self.version = self._start()
-
-    @property
-    def is_new(self) -> bool:
-        """Whether the next fork would share its process's luck with no earlier run."""
-        return not self._forks
 
     def run(
         self,
         script: str,
         seconds: float,
+        start: Start = "fork",
         *,
-        fresh: bool = False,
         stage: Stage | None = None,
         trace: bool = False,
     ) -> Observation:
+        """The observation says how it really started, which may be further apart than was asked."""
         how = {"stage": stage, "trace": self._target.module if trace else None}
-        if fresh or not self.forkable:
+        if start == "fresh" or not self.forkable:
             with _Harness(self._sandbox, self._target, self._limits, self._seed) as harness:
                 harness.load(None)
                 return harness.trial(script, seconds + self.import_seconds, fresh=True, **how)[0]
-        if not self._server:
+        if not self._server or (start == "apart" and self._is_used):
+            self._stop()
             self._start()
         assert self._server
         observation, reusable = self._server.trial(script, seconds, **how)
-        self._forks += not stage
+        observation = replace(observation, start="fork" if self._is_used else "apart")
+        self._is_used = True
         if not reusable:
             self._stop()
         return observation
@@ -185,11 +185,12 @@ class Runner(contextlib.ExitStack):
     def _stop(self) -> None:
         if self._server:
             self._server.close()
-        self._server, self._forks = None, 0
+        self._server, self._is_used = None, False
 
     def _warm(self, server: _Harness, script: str, seed: Path) -> None:
         """Do the compiler's one-time work with the bot's own code, so that repros can share the result."""
-        server.trial(script, IMPORT_SECONDS, own=True)
+        if server.trial(script, IMPORT_SECONDS, own=True)[0].limit:
+            return  # its files may be half written
         self._keep_bytecode(server)
         (server.work / SCRIPT).unlink(missing_ok=True)
         shutil.copytree(server.work, server.scratch / "seed", dirs_exist_ok=True)
@@ -202,10 +203,11 @@ class Runner(contextlib.ExitStack):
         if not self._target.cache:
             return
         with contextlib.suppress(OSError), zipfile.ZipFile(server.scratch / ARCHIVE) as archive:
-            for name in archive.namelist():
-                path = Path(name).resolve()
-                if path.parent.name == "__pycache__" and path.is_relative_to(self._target.cache):
-                    path.parent.mkdir(exist_ok=True)
-                    partial = path.with_suffix(f".{server.scratch.name}")
-                    partial.write_bytes(archive.read(name))
-                    partial.replace(path)
+            for parent, names in itertools.groupby(sorted(archive.namelist()), os.path.dirname):
+                folder = Path(parent).resolve()
+                if folder.name == "__pycache__" and folder.is_relative_to(self._target.cache):
+                    folder.mkdir(exist_ok=True)
+                    draft = folder / server.scratch.name
+                    for name in names:
+                        draft.write_bytes(archive.read(name))
+                        draft.replace(folder / name.rpartition("/")[2])

@@ -13,7 +13,10 @@ Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda
 
 @lru_cache(maxsize=8)
 def _parse(script: str) -> ast.Module:
-    return ast.parse(script)
+    try:
+        return ast.parse(script)
+    except SystemError:  # before Python 3.11.8 and 3.12.2, a parse in another thread can spoil this one
+        return ast.parse(script)
 
 
 def _modules(statement: ast.AST) -> list[str]:
@@ -24,10 +27,13 @@ def _modules(statement: ast.AST) -> list[str]:
     return []
 
 
+def _installed(statement: ast.AST) -> list[str]:
+    return [name for name in _modules(statement) if name.partition(".")[0] not in sys.stdlib_module_names]
+
+
 def imports(script: str) -> list[str]:
     """The installed modules that the script imports at its top level, in order."""
-    names = [name for statement in _parse(script).body for name in _modules(statement)]
-    return [name for name in names if name.partition(".")[0] not in sys.stdlib_module_names]
+    return [name for statement in _parse(script).body for name in _installed(statement)]
 
 
 def can_fork(script: str, env: Mapping[str, str]) -> bool:
@@ -38,7 +44,7 @@ def can_fork(script: str, env: Mapping[str, str]) -> bool:
         for form in ("os.environ[{!r}] = {!r}", "os.environ.setdefault({!r}, {!r})")
     }
     body = [statement for statement in _parse(script).body if ast.unparse(statement) not in harmless]
-    last_import = max((i for i, statement in enumerate(body) if imports(ast.unparse(statement))), default=0)
+    last_import = max((i for i, statement in enumerate(body) if _installed(statement)), default=0)
     # Libraries read variables on import, and some of their modules are only imported later.
     sets_variables = any(word in ast.unparse(s) for s in body for word in ("environ", "putenv"))
     acts_first = any(

@@ -24,7 +24,7 @@ import traceback
 from pathlib import Path
 from typing import IO, Any
 
-from . import bytecode, witness
+from . import bytecode, torch_hooks, witness
 
 PR_SET_CHILD_SUBREAPER = 36
 POLL_SECONDS = 0.05  # how soon a trial that passes a limit is noticed
@@ -45,6 +45,7 @@ def preload(module: str | None, others: list[str]) -> dict[str, Any]:
                     importlib.import_module(name)
     except BaseException:
         return {"error": traceback.format_exc()}
+    torch_hooks.remember_cpu_checks()
     gc.freeze()
     gc.enable()
     # Every trial starts from the folder as the imports left it.

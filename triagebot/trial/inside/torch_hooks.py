@@ -3,14 +3,32 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
+import zlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 
 def reseed() -> None:
     if torch := sys.modules.get("torch"):
         torch.default_generator.seed()
+
+
+def remember_cpu_checks() -> None:
+    """Inductor tries each instruction set in a new interpreter, in every process. One success is enough."""
+    isa = getattr(sys.modules.get("torch._inductor.cpu_vec_isa"), "VecISA", None)
+    if not (isa and (check := getattr(isa, "check_build", None))):
+        return
+
+    def check_once(self: object, *code: object, **more: object) -> bool:
+        passed = Path(os.environ["TMPDIR"], f".passed-{zlib.crc32(f'{self}{code}{more}'.encode())}")
+        if not passed.exists() and check(self, *code, **more):
+            passed.touch()
+        return passed.exists()
+
+    isa.check_build = check_once
 
 
 def use_stage(stage: str | None) -> None:

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -60,10 +61,14 @@ class Box:
         with suppress(OSError):
             self._lifeline.send(bytes([busy]))
 
-    def close(self) -> None:
-        """Return once the command and all that it started are dead."""
+    def kill(self) -> None:
+        """Safe from any thread."""
         with suppress(OSError):
             self._lifeline.shutdown(socket.SHUT_WR)
+
+    def close(self) -> None:
+        """Return once the command and all that it started are dead."""
+        self.kill()
         self.process.wait()
         self._exceeded = self.exceeded
         for stream in filter(None, (self.process.stdin, self.process.stdout, self.process.stderr)):
@@ -97,12 +102,26 @@ class Sandbox:
         "AF_UNIX path too long": "the scratch folder's path is too long for a socket; set a shorter TMPDIR",
     }
 
+    def __init__(self) -> None:
+        self._boxes: list[weakref.ref[Box]] = []
+        self._halted = False
+
     def start(self, argv: Sequence[str | Path], policy: Policy) -> Box:
         try:
             private = Path(tempfile.mkdtemp(prefix=".box-", dir=policy.scratch)).resolve()
-            return Box(self._launch([str(word) for word in argv], policy, private), policy, private)
+            box = Box(self._launch([str(word) for word in argv], policy, private), policy, private)
         except OSError as error:
             raise TriagebotError(f"cannot start a sandbox in {policy.scratch}: {error}") from None
+        self._boxes.append(weakref.ref(box))
+        if self._halted:
+            box.kill()
+        return box
+
+    def halt(self) -> None:
+        """Kill every command, and any that another thread is about to start."""
+        self._halted = True
+        for box in filter(None, (ref() for ref in self._boxes)):
+            box.kill()
 
     def explain(self, output: str) -> str | None:
         """The reason in words, if the failure in `output` is this sandbox's own refusal."""

@@ -85,6 +85,7 @@ class Landlock(_Linux):
 
     def __init__(self, abi: int | None = None) -> None:
         """`abi` holds Landlock to the features of an older kernel."""
+        super().__init__()
         self._abi = kernel.landlock_abi() if abi is None else abi
 
     def fault(self) -> str | None:

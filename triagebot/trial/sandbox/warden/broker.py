@@ -167,19 +167,19 @@ AIMED_AT_A_PROCESS = """
 
 CALLS: dict[str, Callable[..., Answer]] = {
     "open": lambda call, path, flags, mode, *_: call.open(path, flags, mode),
-    "openat": lambda call, folder, path, flags, mode, *_: call.open(path, flags, mode),
+    "openat": lambda call, _folder, path, flags, mode, *_: call.open(path, flags, mode),
     "link": lambda call, old, new, *_: call.link(old, new),
-    "linkat": lambda call, old_folder, old, new_folder, new, *_: call.link(old, new),
+    "linkat": lambda call, _old_folder, old, _new_folder, new, *_: call.link(old, new),
     "unlink": lambda call, path, *_: call.unlink(path),
-    "unlinkat": lambda call, folder, path, *_: call.unlink(path),
+    "unlinkat": lambda call, _folder, path, *_: call.unlink(path),
     "chmod": lambda call, path, mode, *_: call.chmod(AT_FDCWD, path, mode),
     "fchmod": lambda call, file, mode, *_: call.chmod(file, 0, mode),
     "fchmodat": lambda call, folder, path, mode, *_: call.chmod(folder, path, mode),
     "truncate": lambda call, path, length, *_: call.truncate(path, length),
     "utimensat": lambda call, folder, path, times, flags, *_: call.utime(folder, path, times, flags),
     "connect": lambda call, file, address, length, *_: call.connect(file, address, length),
-    "setpriority": lambda call, kind, pid, *_: _aim(pid),
-    **dict.fromkeys(AIMED_AT_A_PROCESS.split(), lambda call, pid, *_: _aim(pid)),
+    "setpriority": lambda _call, _kind, pid, *_: _aim(pid),
+    **dict.fromkeys(AIMED_AT_A_PROCESS.split(), lambda _call, pid, *_: _aim(pid)),
     # Always allowed; but the broker falls silent at the end, so no new group can flee from the kill.
     **dict.fromkeys(("setsid", "setpgid"), lambda *_: None),
 }
