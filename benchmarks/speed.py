@@ -192,9 +192,7 @@ def trials(folder: Path) -> Iterator[bool]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "rows", nargs="*", help="eager, compiled, trials, sweep, nightlies, prs; default: all"
-    )
+    parser.add_argument("rows", nargs="*", help="any of eager, compiled, trials, sweep, nightlies and prs")
     parser.add_argument("--cpu-wheel", type=Path, help="a CPU wheel of torch, for the nightlies row")
     parser.add_argument(
         "--clones", type=Path, help="holds clones named onnxscript and keras, for the prs row"

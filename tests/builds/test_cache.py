@@ -97,7 +97,7 @@ def test_clear_removes_only_what_the_bot_made(four):
     assert {path for path in four.cache.rglob("*") if path.is_file()} == set(mine)
 
 
-def test_a_new_build_inherits_only_the_bytecode_of_unchanged_modules(world):
+def test_a_new_build_shares_only_unchanged_modules_and_their_bytecode(world):
     for version in ("1.0", "1.1"):
         files = {"demo/__init__.py": "from demo.changed import *", "demo/changed.py": f"V = {version}"}
         world.publish("demo", version, files=files)

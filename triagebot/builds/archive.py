@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from isal import igzip_lib, isal_zlib
 
+from triagebot.builds.donors import link_if_same
 from triagebot.builds.download import RemoteFile, in_order
 from triagebot.builds.web import Web
 from triagebot.builds.wheel import Unusable, Wheel
@@ -31,18 +32,26 @@ _DAMAGE = (zipfile.BadZipFile, EOFError, NotImplementedError, UnicodeError, zlib
 _SCHEME = {"purelib": "site", "platlib": "site", "scripts": "scripts", "headers": "headers", "data": "data"}
 
 
-def unpack(wheel: Wheel, remote: RemoteFile, folder: Path, reserve: Callable[[int], None]) -> int:
-    """Fill `folder` from `remote`. Returns the bytes that takes, which `reserve` is told beforehand."""
+def unpack(
+    wheel: Wheel, remote: RemoteFile, folder: Path, donor: Path | None, reserve: Callable[[int], None]
+) -> int:
+    """Fill `folder` from `remote`, sharing what it can with a `donor` folder of the same sort.
+
+    Returns the bytes that this takes at most, which `reserve` is told beforehand.
+    """
     try:
-        members = sorted(zipfile.ZipFile(remote).infolist(), key=lambda member: member.header_offset)
-        files = [(member, f"{folder}/{_destination(member)}") for member in members if not member.is_dir()]
+        members = zipfile.ZipFile(remote).infolist()
+        last = {_destination(member): member for member in members if not member.is_dir()}  # as pip does
+        files = sorted(last.items(), key=lambda file: file[1].header_offset)
         size = sum(member.file_size for member in members)
         reserve(size)
-        for parent in sorted({path.rpartition("/")[0] for _, path in files}):
-            Path(parent).mkdir(parents=True, exist_ok=True)
+        for parent in sorted({path.rpartition("/")[0] for path in last}):
+            (folder / parent).mkdir(parents=True, exist_ok=True)
         stream = _Stream(remote.blocks())
-        for member, path in files:
-            _write(member, stream, path)
+        for path, member in files:
+            mode = 0o777 if member.external_attr >> 16 & 0o111 else 0o666
+            if not (donor and link_if_same(member, mode, f"{donor}/{path}", f"{folder}/{path}")):
+                _write(member, mode, stream, f"{folder}/{path}")
         if stream.finish() != (wheel.sha256 or "").lower() and wheel.sha256:
             raise zipfile.BadZipFile("its SHA-256 hash is not the one that the index gives")
     except (*_DAMAGE, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
@@ -112,13 +121,12 @@ def _ahead(items: Iterator[T], count: int) -> Iterator[T]:
     return iter(partial(next, results), None)
 
 
-def _write(member: zipfile.ZipInfo, stream: _Stream, path: str) -> None:
+def _write(member: zipfile.ZipInfo, mode: int, stream: _Stream, path: str) -> None:
     stream.skip(member.header_offset - stream.position)
     stream.skip(sum(_LOCAL_HEADER.unpack(b"".join(stream.take(_LOCAL_HEADER.size)))))
     pieces = _inflate(member, stream.take(member.compress_size))
-    mode = 0o777 if member.external_attr >> 16 & 0o111 else 0o666
     size = checksum = 0
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)  # never through a link
     try:
         for piece in _ahead(pieces, 4) if member.file_size > LARGE else pieces:
             size, checksum = size + len(piece), isal_zlib.crc32(piece, checksum)

@@ -10,15 +10,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from triagebot.builds.archive import unpack
-from triagebot.builds.bytecode import inherit_bytecode
 from triagebot.builds.cache import Cache, Entry
+from triagebot.builds.donors import link_bytecode
 from triagebot.builds.download import RemoteFile
 from triagebot.builds.web import Web
 from triagebot.builds.wheel import Unusable, Wheel
 from triagebot.events import Downloading, Emit
 
 AT_ONCE = 2  # wheels; a large one holds up to 80 MB of blocks
-DONORS = 3  # of bytecode: the builds that a search has just run, which are the nearest
+DONORS = 3  # the builds that a search has just run are the nearest, but may not have their bytecode yet
 M_ARENA_MAX = -8
 
 # glibc would keep freed blocks for each thread, which over a search adds up to 150 MB.
@@ -77,8 +77,8 @@ class Holding(ExitStack):
                 reported.add(done)
                 self._emit(Downloading(f"{wheel.name} {wheel.spelling}", done, total))
 
+        donors = [entry.files for entry in self._cache.recent(rf"{wheel.name}-\d")[:DONORS]]
         with RemoteFile(self._web, wheel.url, folder, progress) as remote:
-            size = unpack(wheel, remote, folder, self._cache.make_room)
-        donors = self._cache.recent(rf"{wheel.name}-\d")[:DONORS]
-        inherit_bytecode(folder / "site", (donor.files / "site" for donor in donors))
+            size = unpack(wheel, remote, folder, next(iter(donors), None), self._cache.make_room)
+        link_bytecode(folder / "site", (donor / "site" for donor in donors))
         return size
