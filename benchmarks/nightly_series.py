@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import shutil
-import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parent.parent))
 from tests.support.index import Index
 
 DAYS = 16

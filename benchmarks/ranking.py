@@ -17,10 +17,10 @@ from triagebot.blame.clone import open_history
 from triagebot.builds.timeline import Build
 from triagebot.config import Options, load_profile
 from triagebot.finding import Boundary
-from triagebot.pipeline.bench import Bench
 from triagebot.pipeline.blame import explain, find_span
-from triagebot.pipeline.lab import Lab
 from triagebot.pipeline.reproduce import Attempt, reproduce
+from triagebot.pipeline.runs.bench import Bench
+from triagebot.pipeline.runs.lab import Lab
 from triagebot.repro import load_repro
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -1,6 +1,6 @@
 """Times triagebot and a rival side by side, on the same case and bounds, and checks that they agree.
 
-python benchmarks/speed.py [--cpu-wheel FILE] [--clones DIR] [ROW ...]
+python -m benchmarks.speed [--cpu-wheel FILE] [--clones DIR] [ROW ...]
 
 The torch rows need about 40 GB of free disk, most of it for the rival's cache.
 """
@@ -13,31 +13,33 @@ import json
 import os
 import re
 import shutil
-import subprocess
+import statistics
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import psutil
 import yaml
-from nightly_series import serve_series
-from rivals import install_script_bisect, script_bisect, uv_loop
 
+from benchmarks.nightly_series import serve_series
+from benchmarks.rivals import install_script_bisect, script_bisect, uv_loop
+from benchmarks.watched import triagebot
 from triagebot.builds.catalog import Catalog
 from triagebot.builds.install import Needs
 from triagebot.config import Options
 from triagebot.finding import Finding
-from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.rig import Rig
+from triagebot.pipeline.runs.lab import Lab
+from triagebot.pipeline.runs.rig import Rig
 from triagebot.repro import Repro
 from triagebot.trial.observation import Start
 
 ROOT = Path(__file__).resolve().parent.parent
-TRIAGEBOT = (sys.executable, "-m", "triagebot")
 
 # torch.load stopped taking arbitrary objects by default in 2.6.0.
 EAGER = """import fractions, io, torch
@@ -91,11 +93,15 @@ def compare(name: str, ours: Callable[[], str], theirs: Callable[[], str]) -> bo
     return a.answer == b.answer
 
 
+def answer(*words: object, folder: Path | None = None) -> Any:
+    output, megabytes = triagebot(*words, "--json", folder=folder)
+    print(f"  {words[0]} peaked at {megabytes} MB", flush=True)
+    return json.loads(output)
+
+
 def bisect(folder: Path, script: Path, good: str, bad: str, *more: str) -> Finding:
-    words = ["bisect", str(script), "--good", good, "--bad", bad, "--cache-dir", str(folder / "ours"), *more]
-    command = [*TRIAGEBOT, *words, "--json"]
-    command += [] if "--config" in more else ["--pypi-only"]
-    return Finding.model_validate_json(subprocess.run(command, capture_output=True, check=True).stdout)
+    words = ["bisect", script, "--good", good, "--bad", bad, "--cache-dir", folder / "ours", *more]
+    return Finding.model_validate(answer(*words))
 
 
 def change(folder: Path, script: Path, good: str, bad: str, *more: str) -> str:
@@ -112,7 +118,7 @@ def torch_rows(folder: Path, name: str, template: str, good: str, bad: str) -> I
         script = folder / f"{name}_{number}.py"
         script.write_text(template.format(n=number))
         theirs = partial(uv_loop, script, releases[first : last + 1], folder / "rival")
-        yield compare(f"{name}, {state}", partial(change, folder, script, good, bad), theirs)
+        yield compare(f"{name}, {state}", partial(change, folder, script, good, bad, "--pypi-only"), theirs)
 
 
 def nightlies(folder: Path, wheel: Path) -> Iterator[bool]:
@@ -145,9 +151,8 @@ def sweep(folder: Path) -> Iterator[bool]:
         script.write_text(PLANTED.format(n=n, version=version))
 
     def ours() -> str:
-        words = ["sweep", "--config", "profile.yaml", "--cache-dir", "ours", "--pypi-only", "--json"]
-        done = subprocess.run([*TRIAGEBOT, *words], cwd=folder, capture_output=True, check=True)
-        texts = (row["text"] for row in json.loads(done.stdout)["rows"])
+        words = ["sweep", "--config", "profile.yaml", "--cache-dir", "ours", "--pypi-only"]
+        texts = (row["text"] for row in answer(*words, folder=folder)["rows"])
         return " ".join(re.sub(r"^Regression in (\S+):.*", r"\1", text) for text in texts)
 
     yield compare(
@@ -159,7 +164,7 @@ def pull_request(folder: Path, clones: Path, name: str) -> bool:
     case = ROOT / "benchmarks" / "cases" / "nightly" / name
     truth = json.loads((case / "truth.json").read_text())
     project, clone = truth["project"], clones / truth["project"]
-    profile = ["--config", str(ROOT / "examples" / f"{project}.yaml"), "--repo", str(clone)]
+    profile = ["--config", str(ROOT / "examples" / f"{project}.yaml"), "--repo", str(clone), "--pypi-only"]
     bounds = truth["search_from"], truth["search_to"]
 
     def ours() -> str:
@@ -167,8 +172,7 @@ def pull_request(folder: Path, clones: Path, name: str) -> bool:
         return next((s.commit[:12] for s in (boundary.suspects if boundary else ()) if s.confirmed), "none")
 
     # The rival takes git refs, which it is given for free.
-    listing = [*TRIAGEBOT, "prs", *bounds, *profile, "--pypi-only", "--json"]
-    span = json.loads(subprocess.check_output([*listing, "--cache-dir", str(folder / "refs")]))
+    span = answer("prs", *bounds, *profile, "--cache-dir", folder / "refs")
     refs = span["before_commit"], span["after_commit"]
     tool = install_script_bisect(folder / f"tool-{name}")
     return compare(
@@ -190,9 +194,19 @@ def trials(folder: Path) -> Iterator[bool]:
     yield True
 
 
+def quick(folder: Path) -> Iterator[bool]:
+    for words in (
+        ["--help"],
+        ["extract", str(ROOT / "benchmarks/cases/torch/equal-nan-same-tensor/issue.md")],
+    ):
+        seconds = timeit.repeat(partial(triagebot, *words), number=1, repeat=21)
+        print(f"{words[0]}: {statistics.median(seconds):.2f} s")
+    yield True
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", help="any of eager, compiled, trials, sweep, nightlies and prs")
+    parser.add_argument("rows", nargs="*", help="eager, compiled, quick, trials, sweep, nightlies, prs")
     parser.add_argument("--cpu-wheel", type=Path, help="a CPU wheel of torch, for the nightlies row")
     parser.add_argument(
         "--clones", type=Path, help="holds clones named onnxscript and keras, for the prs row"
@@ -204,6 +218,7 @@ def main() -> int:
     rows: dict[str, Callable[[Path], Iterator[bool]]] = {
         "eager": lambda folder: torch_rows(folder, "eager", EAGER, "2.1.0", "2.9.1"),
         "compiled": lambda folder: torch_rows(folder, "compiled", COMPILED, "2.14.0", "2.11.0"),
+        "quick": quick,
         "trials": trials,
         "sweep": sweep,
     }

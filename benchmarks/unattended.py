@@ -13,8 +13,8 @@ from pathlib import Path
 
 from triagebot.config import Options
 from triagebot.issue.reader import Report, read
-from triagebot.pipeline.lab import Lab
 from triagebot.pipeline.reproduce import Attempt, Miss, reproduce
+from triagebot.pipeline.runs.lab import Lab
 from triagebot.trial.learn import needs_contrast
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from triagebot.errors import UsageError
-from triagebot.model import MAX_INPUT_BYTES, Model, read_text, validate
+from triagebot.model import MAX_RESULT_BYTES, Model, read_text, replace, validate
 from triagebot.repro import Repro, Symptom, Verdict
 
 Outcome = Literal["reproduced", "not-reproduced", "needs-hardware", "no-repro", "inconclusive"]
@@ -69,6 +69,9 @@ class Boundary(Model):
     ratio: Ratio | None = None
     notes: tuple[str, ...] = ()
 
+    def noted(self, *notes: str) -> Boundary:
+        return replace(self, notes=(*self.notes, *notes))
+
 
 class Finding(Model):
     """Everything that one triage established, and the runs that it rests on."""
@@ -109,7 +112,7 @@ class Finding(Model):
 def load_finding(path: Path) -> Finding:
     """The finding in a file that `--json` wrote."""
     try:
-        data = json.loads(read_text(path, 8 * MAX_INPUT_BYTES))
+        data = json.loads(read_text(path, MAX_RESULT_BYTES))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not JSON: {error}") from None
     return validate(Finding, data, str(path))

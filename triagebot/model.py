@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import hashlib
 import os
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from triagebot.errors import UsageError
 
 # Sixteen times GitHub's longest issue; anything larger is not something a person wrote.
 MAX_INPUT_BYTES = 1 << 20
+MAX_RESULT_BYTES = 8 * MAX_INPUT_BYTES  # a finding holds its script several times, and output
 
 
 class Model(BaseModel):
@@ -51,6 +53,11 @@ def validate(model: type[M], data: object, source: str) -> M:
 def replace(model: M, **changes: object) -> M:
     """A copy of `model` with some fields changed."""
     return model.model_copy(update=changes)
+
+
+def fingerprint(*parts: object) -> str:
+    """A short name for `parts`, the same in every process."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
 def save_json(model: Model, path: Path) -> None:

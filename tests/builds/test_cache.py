@@ -86,7 +86,7 @@ def test_clear_removes_only_what_the_bot_made(four):
     mine = [four.cache / part / "mine" / "notes.txt" for part in ("", "builds", "verdicts", "history")]
     bots = [
         four.cache / "verdicts" / f"{'a' * 32}.json",
-        four.cache / "history" / f"demo-{'b' * 12}" / "HEAD",
+        four.cache / "history" / f"demo-{'b' * 32}" / "HEAD",
     ]
     for path in mine + bots:
         path.parent.mkdir(parents=True, exist_ok=True)

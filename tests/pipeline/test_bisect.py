@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 from datetime import datetime, timezone
@@ -191,6 +192,19 @@ def test_a_signal_during_a_search_loses_nothing(demo, stop):
     if stop == signal.SIGINT:
         assert "interrupted" in Finding.model_validate_json(printed).reason
     assert demo.json(*words)["introduced"]["after"] == "1.3"
+
+
+def test_an_interrupt_also_ends_the_run_beside_it(demo):
+    demo.releases(["import time\ndef total(values):\n    time.sleep(3600)\n", "b", "b"])
+    demo.configure(limits={"trial_seconds": 3600 if os.cpu_count() > 1 else 1})
+
+    def interrupt(event):
+        if isinstance(event, Judged) and event.result.version == "1.1":
+            raise KeyboardInterrupt
+
+    finding = triagebot.bisect(demo.repro(), demo.options(emit=interrupt), "1.0", "1.2")
+    assert "interrupted" in finding.reason
+    assert verdicts(finding).get("1.0") != "good"
 
 
 def test_a_spent_budget_claims_nothing(demo):

@@ -15,11 +15,11 @@ from triagebot.errors import TriagebotError
 from triagebot.events import Judged
 from triagebot.github.state import decode
 from triagebot.model import replace
-from triagebot.pipeline.digest import Digest, Row, render
 from triagebot.pipeline.jobs import Inputs, run_job
-from triagebot.pipeline.ledger import Entry
-from triagebot.pipeline.survey import Survey, shards
 from triagebot.pipeline.sweep import sweep
+from triagebot.pipeline.sweeping.digest import Digest, Row, render
+from triagebot.pipeline.sweeping.ledger import Entry
+from triagebot.pipeline.sweeping.survey import Survey, shards
 
 FILE = '# /// script\n# [tool.triagebot]\n# issue = "acme/demo#1"\n# ///\nimport demo\ndemo.join([])\n'
 QUICK = report().replace("demo.split('a b')", "print(demo.DAY)")  # not reproduced, so there is no search

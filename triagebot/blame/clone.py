@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import shutil
@@ -16,6 +15,7 @@ from triagebot.blame.history import GRACE_SECONDS, History, HistoryError
 from triagebot.config import Options, Profile
 from triagebot.errors import UsageError
 from triagebot.events import Working
+from triagebot.model import fingerprint
 
 
 def project_url(profile: Profile) -> str:
@@ -32,7 +32,7 @@ def open_history(options: Options, embedded: Sequence[str | None], remaining: Ca
     if options.pypi_only:
         raise HistoryError("--pypi-only rules out cloning; give a local clone with --repo")
     url = options.profile.history.url or project_url(options.profile)
-    name = f"{options.profile.package}-{hashlib.sha256(url.encode()).hexdigest()[:12]}"
+    name = f"{options.profile.package}-{fingerprint(url)}"
     history = History(options.cache_dir.resolve() / "history" / name, remaining, "origin")
     try:
         # Git lets others read and add objects meanwhile, so only the update is locked.

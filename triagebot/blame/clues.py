@@ -16,22 +16,7 @@ from triagebot.blame.source import Source
 from triagebot.repro import Repro
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+(?:\d+d?)?")
-_FILLER = {
-    *keyword.kwlist,
-    "self",
-    "an",
-    "the",
-    "of",
-    "to",
-    "on",
-    "by",
-    "be",
-    "it",
-    "that",
-    "when",
-    "fix",
-    "bug",
-}
+_FILLER = {*keyword.kwlist, *re.findall(r"\w+", "self an the of to on by be it that when fix bug")}
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ings?|ers?|ed|es|e|(?<!s)s)$")
 # How much likelier a function is to hold the bug than any other that the repro runs.
 RAISES = 6.0  # it is the traceback's last frame

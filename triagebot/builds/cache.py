@@ -18,8 +18,8 @@ from pathlib import Path
 
 BUILDS = "builds"
 OTHER_PARTS = ("verdicts", "history")  # kept beside the builds by other stages
-# All that the bot keeps is named with a digest. The cache may lie in a folder with a user's own files.
-_OURS = re.compile(r"(.+-)?([0-9a-f]{12}|[0-9a-f]{24}|[0-9a-f]{32})(\.\w+)?")
+# All that the bot keeps is named with a fingerprint. The cache may lie in a folder with a user's own files.
+_OURS = re.compile(r"(.+-)?[0-9a-f]{32}(\.\w+)?")
 
 
 @dataclass(frozen=True)

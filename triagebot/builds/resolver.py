@@ -78,21 +78,8 @@ def _compile(problem: Problem, python: Interpreter, web: Web, cache: Path) -> li
         # uv keeps the versions in an existing output file where they fit.
         "pylock.toml": tomli_w.dumps({"lock-version": "1.0", "created-by": "uv", "packages": preferred}),
     }
-    command = [
-        uv.find_uv_bin(),
-        "pip",
-        "compile",
-        "wanted.txt",
-        "--excludes=without.txt",
-        "-o",
-        "pylock.toml",
-    ]
-    command += [
-        "--config-file=uv.toml",
-        f"--cache-dir={cache}",
-        f"--python={python.path}",
-        "--color=never",
-    ]
+    command = [uv.find_uv_bin(), "pip", "compile", "wanted.txt", "--excludes=without.txt", "-opylock.toml"]
+    command += ["--config-file=uv.toml", f"--cache-dir={cache}", f"--python={python.path}", "--color=never"]
     with tempfile.TemporaryDirectory() as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")

@@ -74,9 +74,8 @@ class Timeline:
 
     def unlisted_span(self, before: Build, after: Build) -> tuple[datetime, datetime]:
         """When nightlies between two builds may be from, if they are older than all that are known."""
-        on_one_branch = before.channel == after.channel == "release" and self._head(before) == self._head(
-            after
-        )
+        releases = before.channel == after.channel == "release"
+        on_one_branch = releases and self._head(before) == self._head(after)
         if on_one_branch or not self.nightlies or self.position(before) >= self.position(self.nightlies[0]):
             return DUSK, DAWN
         return self._cut(before) if before.channel == "nightly" else DAWN, self._cut(after)

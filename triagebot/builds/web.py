@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -14,9 +15,10 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from triagebot.builds.pip import pip_setting
-from triagebot.builds.wheel import Unusable, digest
+from triagebot.builds.wheel import Unusable
 from triagebot.config import Profile
 from triagebot.errors import TriagebotError
+from triagebot.model import fingerprint
 
 T = TypeVar("T")
 
@@ -111,18 +113,11 @@ class Web:
 
     def head(self, url: str) -> requests.Response | None:
         """The headers of a file, or None if it is not there."""
-        try:
-            return self.request(url, _drained, method="HEAD")
-        except Absent:
-            return None
-        except _NoHead:
-            return self._head_by_get(url)
-
-    def _head_by_get(self, url: str) -> requests.Response | None:
-        try:
+        with suppress(Absent):
+            with suppress(_NoHead):
+                return self.request(url, _drained, method="HEAD")
             return self.request(url, lambda response: response)
-        except Absent:
-            return None
+        return None
 
     def _edition(self, url: str) -> str:
         """Text that changes when the file at `url` does."""
@@ -130,10 +125,12 @@ class Web:
             return ""
         size, tag, time = (reply.headers.get(name) for name in ("Content-Length", "ETag", "Last-Modified"))
         if tag or not size or reply.headers.get("Accept-Ranges") != "bytes":
-            return digest(size, tag, time)
+            return fingerprint(size, tag, time)
         # A wheel ends with the checksum of its RECORD, which in turn covers every file.
         ending = {"Range": f"bytes={max(0, int(size) - 1024)}-{int(size) - 1}"}
-        return digest(size, self.request(url, lambda r: r.content if r.status_code == 206 else time, ending))
+        return fingerprint(
+            size, self.request(url, lambda r: r.content if r.status_code == 206 else time, ending)
+        )
 
 
 class _NoHead(TriagebotError):

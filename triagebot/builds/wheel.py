@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,15 +12,11 @@ from packaging.utils import BuildTag, NormalizedName, parse_wheel_filename
 from packaging.version import Version
 
 from triagebot.errors import TriagebotError
+from triagebot.model import fingerprint
 
 
 class Unusable(TriagebotError):
     """This build cannot be installed, and trying again would not help."""
-
-
-def digest(*parts: object) -> str:
-    """A short name for `parts`, the same in every process."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,7 @@ class Wheel:
     @cached_property
     def key(self) -> str:
         """Differs for a wheel of the same name that was republished, or lies on another index."""
-        return digest(self.sha256 or (self.url, str(self.uploaded or self.edition(self.url))))
+        return fingerprint(self.sha256 or (self.url, str(self.uploaded or self.edition(self.url))))
 
     @cached_property
     def _parts(self) -> tuple[NormalizedName, Version, BuildTag, frozenset[Tag]]:

@@ -42,3 +42,5 @@ def main() -> None:
 
         print(f"error: {plain(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code if isinstance(error, TriagebotError) else 1)
+    finally:
+        gc.freeze()  # nor is garbage worth looking for at exit

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import signal
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,10 +33,9 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Triage new issues; rerun known repros on the newest build."""
-    from triagebot.pipeline.digest import render
     from triagebot.pipeline.sweep import sweep
+    from triagebot.pipeline.sweeping.digest import render
 
-    _stop_on_interrupt()
     digest = sweep(options, post)
     typer.echo(digest.model_dump_json(indent=2) if json else render(digest))
     raise typer.Exit(digest.exit_code)
@@ -58,10 +55,4 @@ def job(
     """One job of the workflows; action.yml describes them and their inputs."""
     from triagebot.pipeline.jobs import Inputs, run_job
 
-    _stop_on_interrupt()
     run_job(name, Inputs(issue, good, bad, shard, seal, post), options)
-
-
-def _stop_on_interrupt() -> None:
-    """A search takes Ctrl-C as "report what you have", after which a sweep would post that and go on."""
-    signal.signal(signal.SIGINT, lambda number, frame: sys.exit(128 + number))

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from triagebot.issue import checks, syntax
+from triagebot import syntax
+from triagebot.issue import checks
 from triagebot.issue.passages import Passage
 from triagebot.issue.shell import without_commands
 from triagebot.issue.values import labelled_lines, notes, sides

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from triagebot.issue.pytorch import PRINTED_VALUE
-from triagebot.issue.syntax import parse
+from triagebot.syntax import parse
 
 Form = Literal["heading", "prose", "fenced", "bare", "inline"]
 

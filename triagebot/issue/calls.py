@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from triagebot.issue.edits import Draft, on_top
-from triagebot.issue.syntax import (
+from triagebot.syntax import (
     DEFINITIONS,
     around,
     bound_names,

@@ -9,8 +9,8 @@ from typing import Literal
 
 from triagebot.issue.failures import Raised, first_lines, library_frames
 from triagebot.issue.pytorch import CONTROL
-from triagebot.issue.syntax import asserts, callee, nodes, statements, strings
 from triagebot.issue.wording import words
+from triagebot.syntax import asserts, callee, nodes, statements, strings
 
 Place = Literal["always", "branch", "handler"]
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from triagebot.config import Profile
-from triagebot.issue.syntax import (
+from triagebot.syntax import (
     IMPORTS,
     around,
     bound_names,

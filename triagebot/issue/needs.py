@@ -7,8 +7,8 @@ import sys
 
 from triagebot.config import Profile
 from triagebot.issue.pytorch import DOWNLOAD
-from triagebot.issue.syntax import imported_modules
 from triagebot.issue.versions import package_version
+from triagebot.syntax import imported_modules
 
 _FETCH = re.compile(r"\b(?:urlopen|urlretrieve|requests\.get)\(")
 

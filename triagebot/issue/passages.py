@@ -14,9 +14,9 @@ from triagebot.issue.blocks import STATEMENT, Block
 from triagebot.issue.edits import echo, one_statement_a_line
 from triagebot.issue.failures import raised_in, starts_failure, strip_log_prefixes
 from triagebot.issue.pytorch import GENERATED, PRINTED_TYPES
-from triagebot.issue.syntax import DEFINITIONS, IMPORTS, callee, first_bad_line, nodes, parse, statements
 from triagebot.issue.values import is_printed
 from triagebot.issue.wording import ENVIRONMENT, OUTPUT
+from triagebot.syntax import DEFINITIONS, IMPORTS, callee, first_bad_line, nodes, parse, statements
 
 _OTHER_LANGUAGES = frozenset({"diff", "patch", "c", "cpp", "c++", "cuda", "yaml", "toml", "cmake", "mlir"})
 _DIFF = re.compile(r"^(?:diff --git |@@ -\d)", re.MULTILINE)

@@ -9,7 +9,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from triagebot.issue.syntax import callee, parse
+from triagebot.syntax import callee, parse
 
 CONTROL = r"(?:eager|cpu|uncompiled|numpy)"  # the runs that reporters hold a bug against
 GENERATED = re.compile(r"^(?:@triton_heuristics\.|async_compile = |# AOT ID:)", re.MULTILINE)

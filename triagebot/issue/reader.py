@@ -14,11 +14,11 @@ from triagebot.issue.passages import Passage, passages_in
 from triagebot.issue.pytorch import device_of
 from triagebot.issue.scripts import Script, find_scripts
 from triagebot.issue.symptom import symptom_of
-from triagebot.issue.syntax import needed_to_start, undefined_names
 from triagebot.issue.versions import project_versions, python_version
 from triagebot.issue.wording import not_a_bug_report
 from triagebot.model import replace
 from triagebot.repro import Repro, Symptom
+from triagebot.syntax import needed_to_start, undefined_names
 
 # Each one that fails to show the bug costs a trial on the reporter's build.
 MAX_CANDIDATES = 4

@@ -10,15 +10,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from triagebot import syntax
 from triagebot.config import Profile
-from triagebot.issue import edits, shell, syntax
+from triagebot.issue import edits, shell
 from triagebot.issue.calls import with_function_called, with_tests_called
 from triagebot.issue.edits import Draft
 from triagebot.issue.failures import raised_in
 from triagebot.issue.passages import Passage
-from triagebot.issue.syntax import DEFINITIONS, IMPORTS, statements, undefined_names
 from triagebot.issue.values import is_printed, notes, sides
 from triagebot.issue.wording import CodeRole, code_role, output_role
+from triagebot.syntax import DEFINITIONS, IMPORTS, statements, undefined_names
 
 # Every block is tried with every other, and no report needs more than this to show one bug.
 MAX_CODE_BLOCKS = 16

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from triagebot.issue.syntax import MAX_CODE_CHARACTERS
+from triagebot.syntax import MAX_CODE_CHARACTERS
 
 _PYTHON = r"(?<![\w.-])python[\d.]{0,5}(?:\.exe)?(?: -[XW] ?\S{1,40}| -[a-bd-ln-zA-Z]{1,3}){0,4}"
 _QUOTED = r"""(?:'[^']*'|"(?:[^"\\]|\\[\s\S])*"|\\')+"""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from triagebot.issue import checks, syntax
+from triagebot import syntax
+from triagebot.issue import checks
 from triagebot.issue.account import Account
 from triagebot.issue.failures import (
     Raised,

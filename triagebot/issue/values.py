@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 
-from triagebot.issue.syntax import around, callee, is_value, last_line, nodes, statements
+from triagebot.syntax import around, callee, is_value, last_line, nodes, statements
 
 _CONSTANT = r"(?:True|False|None|nan|inf)\b"
 _ATOM = re.compile(
@@ -61,9 +61,8 @@ def sides(note: str) -> tuple[list[str], list[str]]:
     values = [(False, leading_value(first))]
     for label, end in zip(labels, ends[1:], strict=True):
         values.append((bool(label["expected"]), leading_value(note[label.end() : end])))
-    return [v for is_right, v in values if v and not is_right], [
-        v for is_right, v in values if v and is_right
-    ]
+    actual, expected = ([v for is_right, v in values if v and is_right == side] for side in (False, True))
+    return actual, expected
 
 
 def labelled_lines(text: str) -> str:

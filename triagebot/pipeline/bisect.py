@@ -13,13 +13,13 @@ from triagebot.errors import UsageError
 from triagebot.finding import Boundary, Finding
 from triagebot.model import replace
 from triagebot.pipeline import hardware, outcome
-from triagebot.pipeline.bench import Bench
 from triagebot.pipeline.blame import explain
 from triagebot.pipeline.crossover import cross_over
 from triagebot.pipeline.extent import Crossing, find_extent
-from triagebot.pipeline.lab import Lab
 from triagebot.pipeline.minimize import offer_smaller
 from triagebot.pipeline.reproduce import Attempt, Miss, given_builds, likely_builds, reproduce
+from triagebot.pipeline.runs.bench import Bench
+from triagebot.pipeline.runs.lab import Lab
 from triagebot.pipeline.stage import first_stage
 from triagebot.repro import Repro
 from triagebot.trial import pytorch

@@ -24,8 +24,8 @@ from triagebot.config import Profile
 from triagebot.events import Working
 from triagebot.finding import Boundary
 from triagebot.model import replace
-from triagebot.pipeline.bench import Bench
-from triagebot.pipeline.rig import overlaid
+from triagebot.pipeline.runs.bench import Bench
+from triagebot.pipeline.runs.rig import overlaid
 
 # The day in a version may be any time zone's.
 LONGEST_DAY = timedelta(hours=36)
@@ -40,11 +40,11 @@ def explain(boundary: Boundary, before: Build, after: Build, bench: Bench) -> Bo
     try:
         history = open_history(bench.options, embedded, bench.lab.remaining)
         span, notes = find_span(history, builds, embedded, bench.lab.installer, profile)
-        placed = noted(with_span(boundary, span, profile), *notes)
+        placed = with_span(boundary, span, profile).noted(*notes)
         return placed if boundary.dependency else _accuse(placed, history, span, clues, builds, bench)
     except HistoryError as error:
         why = f"No pull request is named, for want of git history: {error}."
-        return noted(_with_embedded(boundary, builds, embedded, profile), why)
+        return _with_embedded(boundary, builds, embedded, profile).noted(why)
 
 
 def clues_of(before: Build, after: Build, bench: Bench) -> Clues:
@@ -85,10 +85,6 @@ def with_span(boundary: Boundary, span: Span, profile: Profile) -> Boundary:
     return replace(_with_ends(boundary, span.before, span.after, profile), commits=len(span.commits))
 
 
-def noted(boundary: Boundary, *notes: str) -> Boundary:
-    return replace(boundary, notes=(*boundary.notes, *notes))
-
-
 def _with_ends(boundary: Boundary, before: str | None, after: str | None, profile: Profile) -> Boundary:
     url = f"{project_url(profile)}/compare/{before}...{after}" if before and after else None
     return replace(boundary, before_commit=before, after_commit=after, compare_url=url)
@@ -104,7 +100,7 @@ def _with_embedded(
         return boundary
     if "release" in channels:  # the two branches parted years ago
         boundary = replace(boundary, compare_url=None)
-    return noted(boundary, "A nightly's commit is a snapshot; its subject names the commit that it copies.")
+    return boundary.noted("A nightly's commit is a snapshot; its subject names the commit that it copies.")
 
 
 def _accuse(
@@ -125,12 +121,12 @@ def _accuse(
         try:
             result = confirm(span, result.remaining, before, after, run)
         except HistoryError as error:
-            boundary = noted(boundary, f"No suspect was confirmed: {error}.")
+            boundary = boundary.noted(f"No suspect was confirmed: {error}.")
     if result.native:
         left = [lead.commit for lead in result.remaining]
         result = Confirmation(rank(history, left, after.layout, clues, python=False))
         cause = "native or generated code" if left else "how they were built, or in their dependencies"
-        boundary = noted(boundary, f"Swapping the builds' Python changes nothing: the cause is in {cause}.")
+        boundary = boundary.noted(f"Swapping the builds' Python changes nothing: the cause is in {cause}.")
 
     best = [] if result.proof else result.remaining[:1]
     needs_building = any(after.layout.is_native(change) for lead in best for change in lead.commit.changes)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from triagebot.builds.timeline import Build
 from triagebot.events import Searching
-from triagebot.pipeline.bench import Bench, Order
+from triagebot.pipeline.runs.bench import Bench, Order
 from triagebot.search.boundary import Costs, Edge, Search, Step, conclude, next_step, step_beside
 from triagebot.search.flakiness import Tally
 
-BYTES_A_SECOND = 200e6  # rough: it only steers the choice of the next run
+BYTES_A_SECOND = 300e6  # rough: it only steers the choice of the next run
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from triagebot.builds.install import Environment
 from triagebot.builds.timeline import Build
 from triagebot.finding import Boundary
 from triagebot.model import replace
-from triagebot.pipeline.bench import Bench
 from triagebot.pipeline.extent import Crossing
-from triagebot.pipeline.rig import overlaid
+from triagebot.pipeline.runs.bench import Bench
+from triagebot.pipeline.runs.rig import overlaid
 from triagebot.repro import Verdict
 
 
@@ -31,8 +31,9 @@ def cross_over(bench: Bench, crossing: Crossing) -> Boundary:
             return boundary
         if verdict == bench.record(host).verdict:
             return replace(boundary, dependency=changes)
-    note = f"Other packages also differ ({changes}), and neither build could be judged with the other's."
-    return replace(boundary, notes=(*boundary.notes, note))
+    return boundary.noted(
+        f"Other packages also differ ({changes}), and neither build could be judged with the other's."
+    )
 
 
 def _verdict_as_guest(bench: Bench, guest: Build, host: Build) -> Verdict:

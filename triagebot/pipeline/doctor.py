@@ -11,6 +11,7 @@ from typing import Literal
 from triagebot.builds.catalog import Catalog
 from triagebot.config import Options
 from triagebot.errors import TriagebotError
+from triagebot.github.api import may_contact
 from triagebot.github.issues import home_repository
 from triagebot.github.tracker import Tracker
 from triagebot.trial import pytorch
@@ -76,7 +77,7 @@ def _devices(options: Options) -> tuple[Health, str]:
 def _token(options: Options) -> tuple[Health, str]:
     if not os.environ.get("GITHUB_TOKEN"):
         return "limited", "none, so nothing can be posted; set GITHUB_TOKEN to one that may write issues"
-    if options.pypi_only and not os.environ.get("GITHUB_API_URL"):
+    if not may_contact(options.pypi_only):
         return "limited", "set, but not tried; drop --pypi-only to try it"
     repository = home_repository(options.profile)
     labels = Tracker(repository, options.pypi_only).labels

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from triagebot.builds.catalog import Catalog
 from triagebot.builds.timeline import Build
 from triagebot.finding import Boundary
-from triagebot.pipeline import slowdown
-from triagebot.pipeline.bench import Bench
 from triagebot.pipeline.boundaries import End, refine, search
+from triagebot.pipeline.runs import slowdown
+from triagebot.pipeline.runs.bench import Bench
 
 
 @dataclass(frozen=True)

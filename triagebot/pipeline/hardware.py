@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from triagebot.builds.install import Unusable
 from triagebot.builds.timeline import Build
-from triagebot.pipeline.bench import Bench
-from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.records import Record
 from triagebot.pipeline.reproduce import Attempt, Miss, reproduce
-from triagebot.pipeline.rig import Rig
-from triagebot.pipeline.rigs import Rigs
+from triagebot.pipeline.runs.bench import Bench
+from triagebot.pipeline.runs.lab import Lab
+from triagebot.pipeline.runs.records import Record
+from triagebot.pipeline.runs.rig import Rig
+from triagebot.pipeline.runs.rigs import Rigs
 from triagebot.report.summary import hardware_name
 from triagebot.repro import Repro, Symptom
 from triagebot.trial import pytorch

@@ -14,15 +14,15 @@ from triagebot.finding import load_finding
 from triagebot.github import actions
 from triagebot.github.issues import fetch, home_repository
 from triagebot.github.tracker import Tracker
-from triagebot.model import MAX_INPUT_BYTES, read_text, replace, save_json
-from triagebot.pipeline import digest
-from triagebot.pipeline.ledger import load_ledger
+from triagebot.model import MAX_RESULT_BYTES, fingerprint, read_text, replace, save_json
 from triagebot.pipeline.plan import plan
-from triagebot.pipeline.publish import fingerprint, publish
+from triagebot.pipeline.publish import publish
 from triagebot.pipeline.reports import report_of
-from triagebot.pipeline.rounds import Result, rounds
-from triagebot.pipeline.survey import Survey, shards, survey
 from triagebot.pipeline.sweep import settle
+from triagebot.pipeline.sweeping import digest
+from triagebot.pipeline.sweeping.ledger import load_ledger
+from triagebot.pipeline.sweeping.rounds import Result, rounds
+from triagebot.pipeline.sweeping.survey import Survey, shards, survey
 from triagebot.pipeline.triage import triage
 from triagebot.report import comment
 from triagebot.report.markdown import escape
@@ -55,7 +55,7 @@ def run_job(name: str, inputs: Inputs, options: Options) -> None:
     }
     if name not in jobs:
         raise UsageError(f"there is no job {name!r}; the jobs are {', '.join(jobs)}")
-    jobs[name](inputs, options)
+    jobs[name](inputs, dataclasses.replace(options, answer_on_interrupt=False))
 
 
 def _plan(inputs: Inputs, options: Options) -> None:
@@ -134,7 +134,7 @@ def _results(found: Survey) -> Iterator[tuple[str, Result]]:
     """Known repros first, so that the cap on posts never holds back a fix for a new report."""
     for name in sorted(found.work, key=lambda name: found.entries[name].is_new):
         try:
-            result = Result.model_validate_json(read_text(_result_path(name), 8 * MAX_INPUT_BYTES))
+            result = Result.model_validate_json(read_text(_result_path(name), MAX_RESULT_BYTES))
         except (UsageError, ValueError):
             result = Result(news="failed", text="Its shard left no result that can be read.")
         yield name, result

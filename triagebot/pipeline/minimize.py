@@ -10,11 +10,11 @@ from triagebot.config import Options
 from triagebot.errors import UsageError
 from triagebot.events import Working
 from triagebot.model import replace
-from triagebot.pipeline.bench import Bench
 from triagebot.pipeline.extent import Crossing
-from triagebot.pipeline.lab import Lab
 from triagebot.pipeline.reproduce import Miss, given_builds, reproduce
-from triagebot.pipeline.trials import Variation
+from triagebot.pipeline.runs.bench import Bench
+from triagebot.pipeline.runs.lab import Lab
+from triagebot.pipeline.runs.trials import Variation
 from triagebot.repro import Repro
 from triagebot.search.shrink import shrink
 from triagebot.trial.observation import Start

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from triagebot.builds.timeline import Build
 from triagebot.finding import BuildResult, Finding
 from triagebot.model import replace
-from triagebot.pipeline.bench import Bench
-from triagebot.pipeline.lab import Lab
 from triagebot.pipeline.reproduce import Miss
+from triagebot.pipeline.runs.bench import Bench
+from triagebot.pipeline.runs.lab import Lab
 from triagebot.report.labels import labels_for
 from triagebot.repro import Repro, Symptom
 

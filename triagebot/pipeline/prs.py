@@ -18,12 +18,12 @@ from triagebot.config import Options
 from triagebot.errors import UsageError
 from triagebot.finding import Boundary
 from triagebot.model import replace
-from triagebot.pipeline.bench import Bench
-from triagebot.pipeline.blame import clues_of, find_span, noted, with_span
-from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.records import Record
+from triagebot.pipeline.blame import clues_of, find_span, with_span
 from triagebot.pipeline.reproduce import Attempt, reproduce
-from triagebot.pipeline.rigs import Rigs
+from triagebot.pipeline.runs.bench import Bench
+from triagebot.pipeline.runs.lab import Lab
+from triagebot.pipeline.runs.records import Record
+from triagebot.pipeline.runs.rigs import Rigs
 from triagebot.repro import Repro, Symptom
 from triagebot.trial import pytorch
 
@@ -55,7 +55,7 @@ def prs(before: str, after: str, options: Options, repro: Repro | None = None) -
     if reverted:
         notes.append(f"Landed and reverted within the range: {', '.join(reverted)}.")
     boundary = Boundary(before=old.version, after=new.version, confidence=1, suspects=suspects)
-    return noted(with_span(boundary, span, profile), *notes, *lab.notes())
+    return with_span(boundary, span, profile).noted(*notes, *lab.notes())
 
 
 def _runnable(repro: Repro) -> Repro:

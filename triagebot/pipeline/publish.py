@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from dataclasses import dataclass
 
@@ -14,12 +13,11 @@ from triagebot.github.api import Refused
 from triagebot.github.issues import as_issue, home_repository, locate, off_limits
 from triagebot.github.tracker import Comment, Ticket, Tracker
 from triagebot.issue.reader import Reading, read
-from triagebot.model import replace
+from triagebot.model import fingerprint, replace
 from triagebot.pipeline.reports import report_of
-from triagebot.report.comment import render, worth_posting
+from triagebot.report.comment import GITHUB_LIMIT, render, worth_posting
 from triagebot.report.labels import admissible, labels_for
 
-COMMENT_LIMIT = 65_536  # GitHub's, in characters
 NOTHING_TO_SAY = "posted nothing, as there is nothing useful to say"
 
 
@@ -57,7 +55,7 @@ def post(finding: Finding, tracker: Tracker, number: int, profile: Profile, dige
     if finding.repository.lower() != tracker.repository.lower():  # or it could backlink to any repository
         finding = replace(finding, repository=profile.repository)
     hidden = "\n\n" + state.encode(state.State(digest=current, finding=finding))
-    body = render(finding, COMMENT_LIMIT - len(hidden)).strip() + hidden
+    body = render(finding, GITHUB_LIMIT - len(hidden)).strip() + hidden
     try:
         comment = _write_comment(body, own, number, tracker)
     except Refused as error:
@@ -70,14 +68,8 @@ def post(finding: Finding, tracker: Tracker, number: int, profile: Profile, dige
 
 def digest_of(reading: Reading) -> str:
     """Changes with what would be run and how it would be judged, but not with the prose around it."""
-    parts = [
-        repro.model_dump_json(exclude={"title", "issue", "date", "edits"}) for repro in reading.candidates
-    ]
-    return fingerprint("\n".join(parts))
-
-
-def fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    prose = {"title", "issue", "date", "edits"}
+    return fingerprint([repro.model_dump_json(exclude=prose) for repro in reading.candidates])
 
 
 def _source(finding: Finding, profile: Profile) -> str:

@@ -11,12 +11,12 @@ from functools import partial
 from triagebot.builds.timeline import Build
 from triagebot.events import Judged
 from triagebot.model import replace
-from triagebot.pipeline import records
-from triagebot.pipeline.bench import BURST_RUNS, BURST_SECONDS, Bench
-from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.records import Notes, Record, Trial
-from triagebot.pipeline.rig import Rig
-from triagebot.pipeline.rigs import Rigs
+from triagebot.pipeline.runs import records
+from triagebot.pipeline.runs.bench import BURST_RUNS, BURST_SECONDS, Bench
+from triagebot.pipeline.runs.lab import Lab
+from triagebot.pipeline.runs.records import Notes, Record, Trial
+from triagebot.pipeline.runs.rig import Rig
+from triagebot.pipeline.runs.rigs import Rigs
 from triagebot.repro import Repro, Symptom
 from triagebot.trial.judge import Judgement
 from triagebot.trial.learn import Lesson

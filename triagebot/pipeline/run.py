@@ -13,11 +13,11 @@ from triagebot.errors import UsageError
 from triagebot.finding import BuildResult, Finding
 from triagebot.model import replace
 from triagebot.pipeline import hardware, outcome
-from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.local import local_environment
-from triagebot.pipeline.records import Record, unusable
 from triagebot.pipeline.reproduce import Attempt, Miss, learn_on, quickly_then_patiently, reproduce
-from triagebot.pipeline.rig import Rig
+from triagebot.pipeline.runs.lab import Lab
+from triagebot.pipeline.runs.local import local_environment
+from triagebot.pipeline.runs.records import Record, unusable
+from triagebot.pipeline.runs.rig import Rig
 from triagebot.repro import Repro
 from triagebot.trial.learn import needs_contrast
 

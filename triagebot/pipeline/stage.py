@@ -7,8 +7,8 @@ import contextlib
 from triagebot.builds.install import Unusable
 from triagebot.events import Working
 from triagebot.finding import Stage
-from triagebot.pipeline.bench import Bench
-from triagebot.pipeline.trials import Variation
+from triagebot.pipeline.runs.bench import Bench
+from triagebot.pipeline.runs.trials import Variation
 from triagebot.trial import pytorch
 from triagebot.trial.learn import needs_contrast
 from triagebot.trial.observation import Start

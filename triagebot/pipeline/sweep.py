@@ -10,11 +10,11 @@ from triagebot.github.api import may_contact
 from triagebot.github.issues import home_repository
 from triagebot.github.tracker import Tracker
 from triagebot.model import replace, save_json
-from triagebot.pipeline.digest import Digest, Row, describe
-from triagebot.pipeline.ledger import Entry, Ledger, load_ledger
 from triagebot.pipeline.publish import Posted, post
-from triagebot.pipeline.rounds import Result, rounds
-from triagebot.pipeline.survey import Survey, survey
+from triagebot.pipeline.sweeping.digest import Digest, Row, describe
+from triagebot.pipeline.sweeping.ledger import Entry, Ledger, load_ledger
+from triagebot.pipeline.sweeping.rounds import Result, rounds
+from triagebot.pipeline.sweeping.survey import Survey, survey
 from triagebot.report.comment import worth_posting
 
 

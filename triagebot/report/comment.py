@@ -14,7 +14,7 @@ from triagebot.model import replace
 from triagebot.report import markdown, strip, summary
 from triagebot.repro import Repro, header_of
 
-GITHUB_LIMIT = 65536
+GITHUB_LIMIT = 65536  # characters
 MAX_INLINE = 1000  # characters of one title, reason or note: a paragraph
 MAX_CELL = 200  # a few lines of a table
 MAX_OUTPUT = 2000  # characters from the end of one run's output: a screenful

@@ -28,6 +28,8 @@ CHEAP_CONFIDENCE = 0.997
 SHORTEST_RUN = 0.018
 # Beside runs as quick as this, a guess at the next build saves nothing that a person would notice.
 QUICK_RUN = 0.35
+# A build is guessed at if getting it costs no more than this many runs; its import alone is most of one.
+GUESS_RUNS = 2.5
 # An unfinished search names no good build that it is less sure of than this.
 WORTH_REPORTING = 0.95
 
@@ -105,7 +107,8 @@ def step_beside(search: Search, seen: Mapping[int, Tally], costs: Costs, busy: S
     guesses = [
         step
         for step in chain(*plans)
-        if not seen.get(step.position, Tally()).clean and costs.install(step.position) <= 2 * costs.run
+        if not seen.get(step.position, Tally()).clean
+        and costs.install(step.position) <= GUESS_RUNS * costs.run
     ]
     steps = due + guesses if costs.run > QUICK_RUN else due
     return next((step for step in steps if known or step.position != busy.position), None)

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import ast
 import math
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
-from pyflakes import checker, messages
-
 from triagebot.search.source import Source, dependencies
+from triagebot.syntax import parse, undefined_names
 
 
 def shrink(script: str, holds: Callable[[str], bool], out_of_time: Callable[[], bool]) -> str:
@@ -18,16 +16,12 @@ def shrink(script: str, holds: Callable[[str], bool], out_of_time: Callable[[], 
 
     `holds` sees each text at most once, and none that fails to compile or uses a newly undefined name.
     """
-    with warnings.catch_warnings():
-        # Compiling the reporter's code warns of such things as a stray backslash, once per candidate.
-        warnings.filterwarnings("ignore", module="<unknown>")
-        undefined = _undefined_names(script)
-        if undefined is None:
-            return script
-        shrinker = _Shrinker(script, undefined, holds, out_of_time)
-        with suppress(_OutOfTime):
-            shrinker.run()
-        return shrinker.best
+    if not parse(script):
+        return script
+    shrinker = _Shrinker(script, holds, out_of_time)
+    with suppress(_OutOfTime):
+        shrinker.run()
+    return shrinker.best
 
 
 class _OutOfTime(Exception):
@@ -35,10 +29,9 @@ class _OutOfTime(Exception):
 
 
 class _Shrinker:
-    def __init__(
-        self, script: str, undefined: set[str], holds: Callable[[str], bool], out_of_time: Callable[[], bool]
-    ) -> None:
-        self.best, self.undefined, self.holds, self.out_of_time = script, undefined, holds, out_of_time
+    def __init__(self, script: str, holds: Callable[[str], bool], out_of_time: Callable[[], bool]) -> None:
+        self.best, self.holds, self.out_of_time = script, holds, out_of_time
+        self.undefined = set(undefined_names(script))
         self.tried = {script}
 
     def run(self) -> None:
@@ -86,8 +79,7 @@ class _Shrinker:
             raise _OutOfTime
         if text.strip() and text not in self.tried:
             self.tried.add(text)
-            undefined = _undefined_names(text)
-            if undefined is not None and undefined <= self.undefined and self.holds(text):
+            if parse(text) and self.undefined.issuperset(undefined_names(text)) and self.holds(text):
                 self.best = text
         return text == self.best
 
@@ -99,14 +91,3 @@ def _with_needs(wanted: Iterable[ast.stmt], needs: Mapping[ast.stmt, set[ast.stm
         kept |= added
         added = {need for statement in added for need in needs[statement]} - kept
     return kept
-
-
-def _undefined_names(text: str) -> set[str] | None:
-    """The names that `text` reads without defining, or None if it does not compile."""
-    try:
-        compile(text, "<unknown>", "exec", dont_inherit=True)
-        found = checker.Checker(ast.parse(text)).messages
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-    kinds = (messages.UndefinedName, messages.UndefinedLocal)
-    return {message.message_args[0] for message in found if isinstance(message, kinds)}

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
+from triagebot.syntax import DEFINITIONS, IMPORTS, bound_names, last_line, parse
+
 Block = Sequence[ast.stmt]
 _Edit = tuple[int, int, bytes]  # replace these offsets with this text
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _LINE_END = re.compile(rb"[ \t;]*(#[^\r\n]*)?(\r\n?|\n|\Z)")
 _SEMICOLON = re.compile(rb"[ \t]*;[ \t]*")
 
@@ -20,7 +21,7 @@ class Source:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.tree = ast.parse(text)
+        self.tree = parse(text) or ast.Module([], [])
         self.blocks = [block for node in ast.walk(self.tree) for block in _blocks(node)]  # outermost first
         self._bytes = text.encode()  # columns in the tree count bytes
         self._lines = self._bytes.splitlines(keepends=True)
@@ -29,7 +30,7 @@ class Source:
             row
             for node in ast.walk(self.tree)
             if isinstance(node, ast.Constant | ast.JoinedStr)
-            for row in range(node.lineno, node.end_lineno or 0)
+            for row in range(node.lineno, last_line(node))
         }
 
     def without_comments(self) -> str:
@@ -46,9 +47,9 @@ class Source:
         loaded = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
         for block in self.blocks:
             for statement in block:
-                if isinstance(statement, ast.Import | ast.ImportFrom):
+                if isinstance(statement, IMPORTS):
                     yield from self._with_fewer_names(statement, loaded)
-                elif isinstance(statement, _DEFINITIONS):
+                elif isinstance(statement, DEFINITIONS):
                     yield from self._undecorated(statement)
                     yield from self._inlined(block, statement)
                 else:
@@ -58,7 +59,7 @@ class Source:
 
     def _with_fewer_names(self, statement: ast.Import | ast.ImportFrom, loaded: set[str]) -> Iterator[str]:
         """The import without its unused names; failing that (one has a side effect), without each."""
-        unused = [alias for alias in statement.names if _imported(alias) not in loaded]
+        unused = [alias for alias in statement.names if loaded.isdisjoint(bound_names(alias))]
         for dropped in [unused, *([alias] for alias in unused)]:
             names = [ast.unparse(alias) for alias in statement.names if alias not in dropped]
             if names and dropped:
@@ -69,7 +70,7 @@ class Source:
         self, definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
     ) -> Iterator[str]:
         for node in definition.decorator_list:
-            yield self._apply([(self._offsets[node.lineno - 1], self._offsets[node.end_lineno or 0], b"")])
+            yield self._apply([(self._offsets[node.lineno - 1], self._offsets[last_line(node)], b"")])
 
     def _inlined(self, block: Block, definition: ast.stmt) -> Iterator[str]:
         """With the body of a function such as `main` in place of its call."""
@@ -83,7 +84,7 @@ class Source:
 
     def _span(self, statement: ast.stmt) -> tuple[int, int]:
         first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
-        end = self._offsets[(statement.end_lineno or 0) - 1] + (statement.end_col_offset or 0)
+        end = self._offsets[last_line(statement) - 1] + (statement.end_col_offset or 0)
         return self._offsets[first - 1] + statement.col_offset, end
 
     def _cuts(self, block: Block, dropped: Block) -> list[_Edit]:
@@ -106,7 +107,7 @@ class Source:
         start, end = self._span(block[0])[0], self._span(block[-1])[1]
         old, new = (self._lines[node.lineno - 1][: node.col_offset] for node in (block[0], target))
         first, *rest = self._bytes[start:end].splitlines(keepends=True)
-        rows = enumerate(rest, (block[-1].end_lineno or 0) - len(rest))
+        rows = enumerate(rest, last_line(block[-1]) - len(rest))
         moved = (
             new + line[len(old) :] if line.startswith(old) and row not in self._in_string else line
             for row, line in rows
@@ -133,7 +134,7 @@ def dependencies(block: Block) -> dict[ast.stmt, set[ast.stmt]]:
         for name in {*_reads(statement), "*"} & definers.keys():  # any name may come from `import *`
             earlier = [other for other in definers[name] if order[other] < order[statement]]
             # A function looks its names up when it is called, which may be after any of them.
-            needs[statement].update(definers[name] if isinstance(statement, _DEFINITIONS) else earlier[-1:])
+            needs[statement].update(definers[name] if isinstance(statement, DEFINITIONS) else earlier[-1:])
     return needs
 
 
@@ -143,10 +144,6 @@ def _blocks(node: ast.AST) -> Iterator[Block]:
             yield value
 
 
-def _imported(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
-
-
 def _defines(node: ast.AST) -> set[str]:
     match node:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
@@ -154,7 +151,7 @@ def _defines(node: ast.AST) -> set[str]:
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
             return {name}
         case ast.alias():
-            return {_imported(node)}
+            return bound_names(node)
         case ast.Lambda() | ast.comprehension():
             return set()
     return {name for child in ast.iter_child_nodes(node) for name in _defines(child)}

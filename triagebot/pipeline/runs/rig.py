@@ -10,7 +10,7 @@ from pathlib import Path
 from triagebot.builds.install import Environment, Unusable
 from triagebot.builds.nvidia import STAND_IN_MARK
 from triagebot.finding import Stage
-from triagebot.pipeline.lab import Lab
+from triagebot.pipeline.runs.lab import Lab
 from triagebot.repro import Repro, Symptom
 from triagebot.trial import pytorch
 from triagebot.trial.judge import Reference, reference_from

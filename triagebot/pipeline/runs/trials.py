@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from triagebot.builds.timeline import Build
 from triagebot.finding import Stage
 from triagebot.model import replace
-from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.records import Trial
-from triagebot.pipeline.rig import Rig
+from triagebot.pipeline.runs.lab import Lab
+from triagebot.pipeline.runs.records import Trial
+from triagebot.pipeline.runs.rig import Rig
 from triagebot.repro import Repro, Symptom
 from triagebot.trial.judge import Judge, Judgement
 from triagebot.trial.observation import Observation, Start

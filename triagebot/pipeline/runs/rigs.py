@@ -15,9 +15,9 @@ from triagebot.builds.install import Needs, Unusable
 from triagebot.builds.timeline import Build
 from triagebot.events import Working
 from triagebot.model import replace
-from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.records import Record, unusable
-from triagebot.pipeline.rig import Opener, Rig
+from triagebot.pipeline.runs.lab import Lab
+from triagebot.pipeline.runs.records import Record, unusable
+from triagebot.pipeline.runs.rig import Opener, Rig
 from triagebot.repro import Repro
 
 OPEN_RIGS = 4  # each holds a build on disk and an interpreter in memory; two boundaries need four

@@ -12,12 +12,12 @@ from triagebot.github import state
 from triagebot.github.issues import as_issue, off_limits
 from triagebot.github.tracker import Ticket, Tracker
 from triagebot.issue.reader import read
-from triagebot.model import Model, replace
-from triagebot.pipeline.digest import Row, describe
-from triagebot.pipeline.ledger import Entry, Ledger, last_judged
+from triagebot.model import Model, fingerprint, replace
 from triagebot.pipeline.plan import runner_for
-from triagebot.pipeline.publish import digest_of, fingerprint
+from triagebot.pipeline.publish import digest_of
 from triagebot.pipeline.reports import report_of
+from triagebot.pipeline.sweeping.digest import Row, describe
+from triagebot.pipeline.sweeping.ledger import Entry, Ledger, last_judged
 from triagebot.repro import load_repro
 
 REPROS = Path("repros")

@@ -15,10 +15,10 @@ from triagebot.finding import BuildResult, Finding
 from triagebot.github.issues import fetch
 from triagebot.model import Model, replace
 from triagebot.pipeline.bisect import bisect
-from triagebot.pipeline.digest import News, describe
-from triagebot.pipeline.ledger import Entry, last_judged
 from triagebot.pipeline.reports import report_of
 from triagebot.pipeline.run import run
+from triagebot.pipeline.sweeping.digest import News, describe
+from triagebot.pipeline.sweeping.ledger import Entry, last_judged
 from triagebot.pipeline.triage import triage
 from triagebot.report.summary import headline
 

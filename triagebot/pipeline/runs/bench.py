@@ -16,12 +16,12 @@ from triagebot.events import Judged
 from triagebot.finding import BuildResult
 from triagebot.footprint import Footprint
 from triagebot.model import replace
-from triagebot.pipeline import records, slowdown
-from triagebot.pipeline.crew import Crew
-from triagebot.pipeline.records import Notes, Record, Trial
-from triagebot.pipeline.rig import Opener, Rig
-from triagebot.pipeline.rigs import Anchor, Rigs
-from triagebot.pipeline.trials import Trials, Variation
+from triagebot.pipeline.runs import records, slowdown
+from triagebot.pipeline.runs.crew import Crew
+from triagebot.pipeline.runs.records import Notes, Record, Trial
+from triagebot.pipeline.runs.rig import Opener, Rig
+from triagebot.pipeline.runs.rigs import Anchor, Rigs
+from triagebot.pipeline.runs.trials import Trials, Variation
 from triagebot.repro import Symptom, Verdict
 from triagebot.search.flakiness import Tally, runs_needed
 

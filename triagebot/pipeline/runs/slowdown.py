@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from triagebot.finding import Ratio
-from triagebot.pipeline.lab import Lab
-from triagebot.pipeline.records import Trial
-from triagebot.pipeline.rig import Rig
+from triagebot.pipeline.runs.lab import Lab
+from triagebot.pipeline.runs.records import Trial
+from triagebot.pipeline.runs.rig import Rig
 from triagebot.search.timing import LOOKS, MOST_ROUNDS, compare, place
 from triagebot.trial.judge import Judgement, different, obstacle
 from triagebot.trial.observation import Start

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import importlib.metadata
 import shutil
 from dataclasses import dataclass
@@ -11,8 +10,8 @@ from pathlib import Path
 
 from triagebot.builds.timeline import Build
 from triagebot.finding import BuildResult
-from triagebot.model import Model, replace, save_json
-from triagebot.pipeline.lab import Lab
+from triagebot.model import Model, fingerprint, replace, save_json
+from triagebot.pipeline.runs.lab import Lab
 from triagebot.repro import Repro, Symptom, Verdict
 from triagebot.search.flakiness import Tally
 from triagebot.trial.judge import Judgement
@@ -116,9 +115,7 @@ def path_for(lab: Lab, repro: Repro, *more: object) -> Path:
         profile.limits.model_dump(exclude={"search_minutes", "minimize_seconds", "cache_gb"}),
         (lab.describe(), lab.catalog.python.path, shutil.which("c++"), more),
     )
-    return (
-        lab.options.cache_dir / "verdicts" / f"{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}.json"
-    )
+    return lab.options.cache_dir / "verdicts" / f"{fingerprint(facts)}.json"
 
 
 def load(path: Path) -> Notes:

@@ -1,0 +1,1 @@
+"""Making and recording the runs of one repro."""
