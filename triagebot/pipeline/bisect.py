@@ -20,7 +20,7 @@ from triagebot.pipeline.minimize import offer_smaller
 from triagebot.pipeline.reproduce import Attempt, Miss, given_builds, likely_builds, reproduce
 from triagebot.pipeline.runs.bench import Bench
 from triagebot.pipeline.runs.lab import Lab
-from triagebot.pipeline.stage import first_stage
+from triagebot.pipeline.stage import begin_stages
 from triagebot.repro import Repro
 from triagebot.trial import pytorch
 from triagebot.trial.learn import needs_contrast
@@ -82,9 +82,7 @@ def _trace(bench: Bench, request: Request) -> Finding:
     bounded = bool(request.good and request.bad)
     extent = find_extent(bench, good, bounded)
     crossings = [crossing for crossing in (extent.introduced, extent.fixed) if crossing]
-    stage = bench.lab.background.submit(first_stage, bench)
-    if bench.crew.hands == 1:
-        stage.result()
+    stage = begin_stages(bench)
     finding = Finding(
         outcome="reproduced",
         reason=extent.doubt,
@@ -93,7 +91,7 @@ def _trace(bench: Bench, request: Request) -> Finding:
         fixed=_explained(bench, extent.fixed),
         newest_release=extent.newest.get("release"),
         newest_nightly=extent.newest.get("nightly"),
-        stage=stage.result(),
+        stage=stage(),
         minimized=offer_smaller(bench, crossings) if request.shrink else None,
     )
     finding = outcome.with_runs(finding, bench, extent.searched)

@@ -28,8 +28,9 @@ CHEAP_CONFIDENCE = 0.997
 SHORTEST_RUN = 0.018
 # Beside runs as quick as this, a guess at the next build saves nothing that a person would notice.
 QUICK_RUN = 0.35
-# A build is guessed at if getting it costs no more than this many runs; its import alone is most of one.
-GUESS_RUNS = 2.5
+# A build is guessed at if getting it takes no more than this many runs (its import is most of one), and this
+# long besides. That lets in a CPU wheel of torch, but a CUDA wheel only for a slow repro.
+GUESS_RUNS, GUESS_SECONDS = 1.5, 1.5
 # An unfinished search names no good build that it is less sure of than this.
 WORTH_REPORTING = 0.95
 
@@ -104,12 +105,8 @@ def step_beside(search: Search, seen: Mapping[int, Tally], costs: Costs, busy: S
     ]
     due = [step for step in plans[0] if step in plans[-1]]
     # A wrong guess must still teach something, which a clean build's rerun does not, and be cheap to get.
-    guesses = [
-        step
-        for step in chain(*plans)
-        if not seen.get(step.position, Tally()).clean
-        and costs.install(step.position) <= GUESS_RUNS * costs.run
-    ]
+    cheap = [s for s in chain(*plans) if costs.install(s.position) <= GUESS_RUNS * costs.run + GUESS_SECONDS]
+    guesses = [step for step in cheap if not seen.get(step.position, Tally()).clean]
     steps = due + guesses if costs.run > QUICK_RUN else due
     return next((step for step in steps if known or step.position != busy.position), None)
 

@@ -105,14 +105,15 @@ def test_a_gpu_gets_its_driver_and_may_name_threads(world, monkeypatch):
 
 
 TORCH = """
-import torch, torch.distributed as dist
+import os, torch, torch.distributed as dist
 
 def reduce(rank):
     dist.init_process_group("gloo", "tcp://127.0.0.1:29500", rank=rank, world_size=2)
     dist.all_reduce(total := torch.ones(1))
     assert total.item() == 2
     dist.barrier()
-    dist.destroy_process_group()  # gloo's threads abort a process that exits while they run
+    dist.destroy_process_group()
+    os._exit(0)  # now and then, gloo's threads abort an interpreter that is shutting down
 
 if __name__ == "__main__":
     print(sum(torch.utils.data.DataLoader(range(10), num_workers=2)).item())
