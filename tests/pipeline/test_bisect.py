@@ -194,6 +194,18 @@ def test_a_signal_during_a_search_loses_nothing(demo, stop):
     assert demo.json(*words)["introduced"]["after"] == "1.3"
 
 
+def test_nothing_is_downloaded_after_an_interrupt(demo):
+    demo.releases("gbbbbbbbb")
+
+    def interrupt(event):
+        if isinstance(event, Judged) and event.result.version != "1.1":
+            raise KeyboardInterrupt
+
+    finding = triagebot.bisect(demo.repro(version="1.1"), demo.options(emit=interrupt))
+    assert "interrupted" in finding.reason
+    assert not [name for name in demo.downloads() if "-1.8-" in name]  # the newest, which comes last
+
+
 def test_an_interrupt_also_ends_the_run_beside_it(demo):
     demo.releases(["import time\ndef total(values):\n    time.sleep(3600)\n", "b", "b"])
     demo.configure(limits={"trial_seconds": 3600 if os.cpu_count() > 1 else 1})

@@ -68,7 +68,7 @@ class Rigs(contextlib.ExitStack):
 
     def __init__(self, lab: Lab, repro: Repro) -> None:
         super().__init__()
-        self.lab, self.repro = lab, repro
+        self.lab, self.repro, self._installer = lab, repro, lab.installer
         self.anchor: Anchor | None = None
         self._slots: list[_Slot] = []  # the least recently used first
         self._lock = threading.Lock()
@@ -134,7 +134,8 @@ class Rigs(contextlib.ExitStack):
             slot.close()
 
     def _opener(self, build: Build, needs: Needs) -> Opener:
-        return lambda full: self.lab.installer.open(build, dataclasses.replace(needs, full=full))
+        self.lab.check_time()
+        return lambda full: self._installer.open(build, dataclasses.replace(needs, full=full))
 
     def _open(self, build: Build, needs: Needs) -> Rig:
         self.lab.options.emit(Working(f"running {self.lab.options.profile.package} {build.version}"))
