@@ -6,7 +6,7 @@ import pytest
 from tests.support.index import Index, make_wheel
 from triagebot.builds import web
 from triagebot.builds.catalog import Catalog
-from triagebot.builds.install import Installer, Needs
+from triagebot.builds.install import Installer, Needs, trim
 from triagebot.builds.interpreter import RUNNING
 from triagebot.config import Options, Profile
 
@@ -38,7 +38,11 @@ class World:
 
     def installer(self, profile=None, **settings):
         catalog = self.catalog(profile, **settings)
-        return catalog, self.stack.enter_context(Installer(self.options(profile, **settings), catalog.python))
+        options = self.options(profile, **settings)
+        installer = Installer(options, catalog.python)
+        self.stack.callback(trim, options)
+        self.stack.callback(installer.halt)
+        return catalog, installer
 
     def install(self, version="1.0", profile=None, **needs):
         """The environment of one build, no longer leased."""

@@ -10,15 +10,16 @@ from triagebot.builds.install import Needs
 
 ROOM_FOR_TWO = {"limits": {"cache_gb": 0.00025}}
 INSTALL = """
-import pathlib, resource, sys
+import atexit, pathlib, resource, sys
 from triagebot.builds.catalog import Catalog
-from triagebot.builds.install import Installer, Needs
+from triagebot.builds.install import Installer, Needs, trim
 from triagebot.config import Options, Profile
 
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)
 options = Options(Profile(package="demo", repository="acme/demo"), cache_dir=pathlib.Path(sys.argv[1]))
 catalog = Catalog(options)
-with Installer(options, catalog.python) as installer, installer.open(catalog.find("1.0"), Needs()):
+atexit.register(trim, options)
+with Installer(options, catalog.python).open(catalog.find("1.0"), Needs()):
     print("open", flush=True)
     sys.stdin.read()
 """
@@ -56,8 +57,9 @@ def test_a_build_in_use_by_another_process_stays(four):
 
 def test_a_build_larger_than_the_cache_works_and_is_not_kept(four):
     catalog, installer = four.installer({"limits": {"cache_gb": 1e-9}})
-    with installer, installer.open(catalog.find("1.0"), Needs()) as environment:
+    with installer.open(catalog.find("1.0"), Needs()) as environment:
         assert (environment.site / "data").exists()
+    four.stack.close()
     assert four.entries() == []
 
 

@@ -254,9 +254,27 @@ def test_real_torch_runs_on_stand_ins():
     options = Options(pypi_only=True)
     catalog = Catalog(options)
     code = "import torch; x = torch.ones(2, 2).requires_grad_(); (x @ x).sum().backward(); print(x.grad[0])"
-    with (
-        Installer(options, catalog.python) as installer,
-        installer.open(catalog.find("2.9.1"), Needs()) as it,
-    ):
+    with Installer(options, catalog.python).open(catalog.find("2.9.1"), Needs()) as it:
         assert subprocess.check_output([it.python, "-c", code], env=it.env) == b"tensor([4., 4.])\n"
         assert not any(name.startswith("nvidia") for name in it.packages)
+
+
+def test_a_folder_of_data_is_linked_whole_and_code_still_finds_its_neighbours(world):
+    find = (
+        "import pathlib\nprint((pathlib.Path(__file__).resolve().parents[2] / 'dep/data/a.txt').read_text())"
+    )
+    world.publish("demo", "1.0", requires=["dep"], files={"demo/__init__.py": "", "demo/sub/find.py": find})
+    world.publish("dep", "1.0", files={"dep/__init__.py": "", "dep/data/a.txt": "found"})
+    environment = world.install()
+    assert subprocess.check_output([environment.python, "-m", "demo.sub.find"]) == b"found\n"
+    assert (environment.site / "dep/data").is_symlink()
+
+
+def test_the_index_is_not_asked_again_about_packages_that_still_fit(dated):
+    dated.publish("demo", "1.1", requires=["dep>=2"], listing=year(2025))
+    dated.publish("demo", "1.2", requires=["dep>=3"], listing=year(2025))
+    held = tuple(dated.install().packages.items())
+    dated.pypi.requests.clear()
+    assert dated.install("1.1", prefer=held).packages == {"dep": "2.0"}
+    assert not [path for _, path in dated.pypi.requests if "dep" in path]
+    assert dated.install("1.2", prefer=held).packages == {"dep": "4.0"}

@@ -95,7 +95,7 @@ def write_overlay(site: Path, package: str, edits: Edits, folder: Path, installe
     """
     done = set[str]()
     for root in (site, installed):
-        for parent, _, names in os.walk(root / package):
+        for parent, _, names in os.walk(root / package, followlinks=True):
             inside = PurePosixPath(Path(parent).relative_to(root))
             kept = [name for name in names if str(_source_of(inside / name)) not in edits]
             kept = [name for name in kept if f"{inside}/{name}" not in done]

@@ -46,7 +46,9 @@ class Catalog:
             if not (wheel.version.is_prerelease or wheel.yanked)
         ]
         self._newest_final = max(finals, default=Version("0"))
-        self._named_series = {base(n) for n in map(_parse, versions) if n and n.pre and not n.is_devrelease}
+        self._named_series = {
+            base(n) for n in map(parse_version, versions) if n and n.pre and not n.is_devrelease
+        }
         self.python = self._choose_python(".".join((python or "").split(".")[:2]), versions)
         self._by_version: dict[Version, Build] = {}
         self._twins: dict[str, Build] = {}
@@ -119,7 +121,7 @@ class Catalog:
 
     def find(self, version: str) -> Build | None:
         """The build of exactly this version, even if it is yanked or no longer listed."""
-        if (number := _parse(version)) is None:
+        if (number := parse_version(version)) is None:
             return self._twins.get(version)
         if number not in self._by_version and number.is_devrelease and self._unlisted_days():
             self._discover([[str(number)]])
@@ -130,7 +132,7 @@ class Catalog:
         if version and (build := self.find(version)):
             return [build]
         day = dt.datetime.combine(date, dt.time.max, dt.timezone.utc) if date else None
-        return self._timeline.around(_parse(version or ""), day)
+        return self._timeline.around(parse_version(version or ""), day)
 
     def position(self, build: Build) -> tuple[dt.datetime, Version]:
         """Return a sort key for both channels. It can change when unlisted nightlies are found."""
@@ -179,7 +181,7 @@ class Catalog:
             b for python in self._candidates for b in self._listing.builds(python) if not b.wheel.yanked
         )
         newest = max((build.number for build in offered if self._is_searched(build)), default=None)
-        numbers = [newest if version == "newest" else _parse(version) for version in versions]
+        numbers = [newest if version == "newest" else parse_version(version) for version in versions]
 
         def merit(python: str) -> tuple[int, bool, int, int]:
             builds = self._listing.builds(python)
@@ -208,7 +210,7 @@ def years_late(python: str, build: Build) -> int:
     return max(0, minor - (build.date.year - YEAR_OF_3_0))
 
 
-def _parse(version: str) -> Version | None:
+def parse_version(version: str) -> Version | None:
     with suppress(InvalidVersion):
         return Version(version.partition("+")[0])
     return None

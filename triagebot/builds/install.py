@@ -59,13 +59,6 @@ class Installer:
         self._web = Web(profile)
         self._cache, self._profile, self._options = _cache(options), profile, options
 
-    def __enter__(self) -> Installer:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.halt()
-        trim(self._options)
-
     def halt(self) -> None:
         """End the downloads that other threads have under way."""
         self._web.close()

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -102,11 +103,10 @@ def make_stand_ins(sites: Sequence[Path], folder: Path) -> None:
     libraries: set[str] = set()
     functions: dict[str, str | None] = {}
     for path in binaries:
-        with path.open("rb") as file, suppress(ELFError):
-            elf = ELFFile(file)
-            if needed := {name for name in _needed(elf) if _LIBRARY.fullmatch(name)} - bundled:
-                libraries |= needed
-                functions |= _imports(elf, needed)
+        if needed := _needed(path) - bundled:
+            libraries |= needed
+            with path.open("rb") as file, suppress(ELFError):
+                functions |= _imports(ELFFile(file), needed)
     if libraries:
         # One file under every name takes one run of the compiler, and the loader maps it once.
         folder.mkdir()
@@ -115,9 +115,14 @@ def make_stand_ins(sites: Sequence[Path], folder: Path) -> None:
             (folder / name).symlink_to("stand-in.so")
 
 
-def _needed(elf: ELFFile) -> set[str]:
-    dynamic: Any = elf.get_section_by_name(".dynamic")
-    return {tag.needed for tag in dynamic.iter_tags("DT_NEEDED")} if dynamic else set()
+@cache
+def _needed(binary: Path) -> set[str]:
+    """NVIDIA's libraries that a file links to. Most files are in the environments of many builds."""
+    with binary.open("rb") as file, suppress(ELFError):
+        dynamic: Any = ELFFile(file).get_section_by_name(".dynamic")
+        tags = dynamic.iter_tags("DT_NEEDED") if dynamic else ()
+        return {tag.needed for tag in tags if _LIBRARY.fullmatch(tag.needed)}
+    return set()
 
 
 def _imports(elf: ELFFile, libraries: set[str]) -> Iterator[tuple[str, str | None]]:

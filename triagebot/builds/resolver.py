@@ -57,6 +57,13 @@ def resolve(problem: Problem, python: Interpreter, web: Web, cache: Path) -> lis
 
 def _first_solution(problem: Problem, python: Interpreter, web: Web, cache: Path) -> list[dict[str, Any]]:
     """Resolve at the earliest date that works, and with the fewest indexes."""
+    if problem.prefer:  # if the preferred versions are all that it takes, the index has nothing to add
+        with suppress(TriagebotError):
+            packages = _compile(
+                replace(problem, indexes=problem.indexes[:1]), python, web, cache, "--offline"
+            )
+            if all(problem.prefer.get(each["name"]) == each["version"] for each in packages):
+                return packages
     dates = [problem.as_of + delay for delay in DELAYS] if problem.as_of else []
     *strict, loosest = [
         replace(problem, as_of=as_of, indexes=problem.indexes[: count + 1])
@@ -69,7 +76,9 @@ def _first_solution(problem: Problem, python: Interpreter, web: Web, cache: Path
     return _compile(loosest, python, web, cache)
 
 
-def _compile(problem: Problem, python: Interpreter, web: Web, cache: Path) -> list[dict[str, Any]]:
+def _compile(
+    problem: Problem, python: Interpreter, web: Web, cache: Path, *flags: str
+) -> list[dict[str, Any]]:
     preferred = [{"name": name, "version": version} for name, version in problem.prefer.items()]
     files = {
         "wanted.txt": "\n".join(map(str, problem.requirements)),
@@ -84,7 +93,7 @@ def _compile(problem: Problem, python: Interpreter, web: Web, cache: Path) -> li
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")
         done = subprocess.run(
-            command, cwd=folder, env=_variables(problem, web), capture_output=True, text=True
+            [*command, *flags], cwd=folder, env=_variables(problem, web), capture_output=True, text=True
         )
         if done.returncode == 0:
             return list(tomli.loads(Path(folder, "pylock.toml").read_text("utf-8")).get("packages", []))

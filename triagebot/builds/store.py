@@ -135,7 +135,8 @@ class Store(ExitStack):
             if (entry.folder / self._list_name).exists()
         ]
         twins: dict[str, Path] = {}
-        for other in others[-MOST_TWINS:]:
+        # A build that has been run has bytecode, so it comes last and wins.
+        for other in sorted(others[-MOST_TWINS:], key=lambda entry: any(entry.state.glob("*"))):
             if leases.enter_context(self._cache.lease(other.folder.name)).ready:
                 names = (other.folder / self._list_name).read_text(encoding="utf-8").split("\n")
                 twins |= dict.fromkeys(names, venv.site_packages(other.files, self._python))

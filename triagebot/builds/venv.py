@@ -8,6 +8,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import uv
@@ -16,6 +17,7 @@ from triagebot.builds.interpreter import Interpreter
 from triagebot.builds.wheel import Wheel
 
 _PATH_CONFLICTS = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR)  # caused by the wheel, not by the disk
+_CODE = re.compile(r"\.(pyc?|so|dylib)(\.|$)|^[^.]*$")  # a program has no suffix
 
 
 def site_packages(venv: Path, python: Interpreter) -> Path:
@@ -42,23 +44,49 @@ def install(wheel: Wheel, downloads: Path, venv: Path, python: Interpreter) -> N
 def merge(sources: Sequence[Path], venv: Path, python: Interpreter) -> None:
     """Make an environment with the files of all `sources`. The first source that has a path wins."""
     _create(venv, python)
-    owners: dict[str, list[str]] = {}  # plain strings, since a package may have thousands of folders
-    for source in map(str, sources):
-        for parent, folders, names in os.walk(source):
-            folders[:] = [name for name in folders if name != "__pycache__"]
-            target = f"{venv}{parent.removeprefix(source)}"
+    _merge([_tree(str(source)) for source in sources], str(venv))
+
+
+@dataclass(frozen=True)
+class _Tree:
+    """A folder. Paths are plain strings, since a package may have thousands of folders."""
+
+    path: str
+    files: list[str]
+    folders: dict[str, _Tree]
+    has_code: bool  # at any depth
+
+
+def _tree(path: str) -> _Tree:
+    files, folders = [], {}
+    for entry in os.scandir(path):
+        if not entry.is_dir(follow_symlinks=False):
+            files.append(entry.name)
+        elif entry.name != "__pycache__":
+            folders[entry.name] = _tree(entry.path)
+    has_code = any(each.has_code for each in folders.values()) or any(map(_CODE.search, files))
+    return _Tree(path, files, folders, has_code)
+
+
+def _merge(trees: Sequence[_Tree], target: str) -> None:
+    """Code finds its neighbours by relative paths, so it is linked file by file, and data by the folder."""
+    for tree in trees:
+        for name in tree.files:
             with suppress(FileExistsError):
-                os.mkdir(target)  # noqa: PTH102
-            for name in names:
-                with suppress(FileExistsError):
-                    os.link(f"{parent}/{name}", f"{target}/{name}", follow_symlinks=False)
-            if any(name.endswith(".py") for name in names):
-                owners.setdefault(target, []).append(parent)
+                os.link(f"{tree.path}/{name}", f"{target}/{name}", follow_symlinks=False)
+    for name in {name for tree in trees for name in tree.folders}:
+        first, *others = inner = [tree.folders[name] for tree in trees if name in tree.folders]
+        if others or first.has_code or "/site-packages/" not in target:
+            with suppress(FileExistsError):
+                os.mkdir(f"{target}/{name}")  # noqa: PTH102
+            _merge(inner, f"{target}/{name}")
+        else:
+            Path(target, name).symlink_to(first.path)
     # Bytecode is kept with the wheel, so that a package is not compiled again for each environment.
-    for target, (owner, *others) in owners.items():
-        if not others:
-            Path(owner, "__pycache__").mkdir(exist_ok=True)
-            Path(target, "__pycache__").symlink_to(Path(owner, "__pycache__"))
+    owners = [tree.path for tree in trees if any(name.endswith(".py") for name in tree.files)]
+    if len(owners) == 1:
+        Path(owners[0], "__pycache__").mkdir(exist_ok=True)
+        Path(target, "__pycache__").symlink_to(Path(owners[0], "__pycache__"))
 
 
 def _create(venv: Path, python: Interpreter) -> None:

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
+from triagebot.builds.catalog import parse_version
 from triagebot.builds.timeline import Build
 from triagebot.errors import TriagebotError
 from triagebot.pipeline.case import Case
@@ -42,7 +43,7 @@ def likely_builds(case: Case) -> Iterator[Try]:
     yield from quickly_then_patiently(near, near[:1])
     if bad:
         return
-    named = _number(repro.version)
+    named = parse_version(repro.version or "")
     # Far ahead of every release, a version is a slip of the pen or that of something else.
     is_unreal = named and line and not catalog.find(str(named)) and _is_beyond(named, line[-1].number)
     if is_unreal or not (repro.version and near):
@@ -58,12 +59,6 @@ def likely_builds(case: Case) -> Iterator[Try]:
         series = [b.number.release[:2] for b in near if b.number < named][:1]
         first = [build for build in line if build.number.release[:2] in series][:1]
         yield from ((build, False) for build in first if build not in near)
-
-
-def _number(version: str | None) -> Version | None:
-    with suppress(InvalidVersion):
-        return Version(version or "")
-    return None
 
 
 def _is_beyond(version: Version, newest: Version) -> bool:

@@ -132,8 +132,9 @@ def test_torch_loads_compiles_and_distributes(sandbox, tmp_path_factory):
     (scratch / "repro.py").write_text(TORCH)
     catalog = Catalog(options)
     with (
-        Installer(options, catalog.python) as installer,
-        installer.open(catalog.find("2.9.1"), Needs(("setuptools", "numpy"))) as build,
+        Installer(options, catalog.python).open(
+            catalog.find("2.9.1"), Needs(("setuptools", "numpy"))
+        ) as build,
         sandbox.start(
             [build.python, "repro.py"], Policy(build.readable, scratch, build.env, Limits())
         ) as box,
