@@ -48,7 +48,6 @@ def preload(module: str | None, others: list[str]) -> dict[str, Any]:
                     importlib.import_module(name)
     except BaseException:
         return {"error": traceback.format_exc()}
-    torch_hooks.remember_cpu_checks()
     gc.freeze()
     gc.enable()
     # Every trial starts from the folder as the imports left it.
@@ -207,6 +206,7 @@ def result(files: list[IO[bytes]], code: int, limit: str | None) -> dict[str, An
 
 def main() -> None:
     sys.path[0] = str(WORK)
+    sys.meta_path.insert(0, torch_hooks.RememberCpuChecks())
     if sys.argv[1:]:
         run_spawned(*map(int, sys.argv[1:]))
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")

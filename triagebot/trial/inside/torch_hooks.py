@@ -8,7 +8,10 @@ import sys
 import threading
 import zlib
 from collections.abc import Callable
+from functools import partial
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 
@@ -17,9 +20,21 @@ def reseed() -> None:
         torch.default_generator.seed()
 
 
-def remember_cpu_checks() -> None:
-    """Inductor tries each instruction set in a new interpreter, in every process. One success is enough."""
-    isa = getattr(sys.modules.get("torch._inductor.cpu_vec_isa"), "VecISA", None)
+class RememberCpuChecks:
+    """An import hook. Inductor tries each instruction set in a new interpreter, in every process."""
+
+    def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == "torch._inductor.cpu_vec_isa" else None
+        if spec:
+            loader: Any = spec.loader
+            loader.exec_module = partial(_load_checking_once, loader.exec_module)
+        return spec
+
+
+def _load_checking_once(load: Callable[[ModuleType], None], module: ModuleType) -> None:
+    """One success is enough for a build."""
+    load(module)
+    isa = getattr(module, "VecISA", None)
     if not (isa and (check := getattr(isa, "check_build", None))):
         return
 
