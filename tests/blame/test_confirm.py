@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.history import write_files
 from triagebot.blame.commit import Commit
-from triagebot.blame.confirm import Confirmation, confirm
+from triagebot.blame.confirm import FLIPS, Confirmation, confirm
 from triagebot.blame.layout import layout_of
 from triagebot.blame.overlay import Wheel
 from triagebot.blame.rank import Lead
@@ -41,8 +41,16 @@ def scenario(repo, profile, tmp_path):
             first = max((at + 1 for at in range(last) if sides[at] == "before"), default=0)
             return steps[first : last + 1]
 
+        def flips(wheel, commit):
+            return [side(wheel, wheel.edits_to(sha)) for sha in (commit.parents[0], commit.sha)] == list(
+                FLIPS
+            )
+
+        play.likeliest = None
         leads = sorted((Lead(commit, commit.pr in ranking) for commit in span.net), key=lambda x: -x.score)
-        overlays = SimpleNamespace(sides=lambda *many: tuple(side(*each) for each in many), bisect=bisect)
+        overlays = SimpleNamespace(
+            sides=lambda *many: tuple(side(*each) for each in many), bisect=bisect, flips=flips
+        )
         result = confirm(span, leads, before, after, overlays)
         return [lead.commit.pr for lead in result.remaining], result.proof
 
@@ -56,10 +64,16 @@ def land(repo, *changes):
     ]
 
 
-def test_the_best_lead_steers_the_search(repo, scenario):
+def test_a_right_first_lead_needs_no_search(repo, scenario):
     land(repo, *["ok"] * 6, "BUG", *["ok"] * 13)
     assert scenario([7]) == ([7], "parent")
-    assert scenario.likeliest == 7
+    assert scenario.likeliest is None
+
+
+def test_the_best_lead_steers_the_search(repo, scenario):
+    land(repo, *["ok"] * 6, "BUG", *["ok"] * 13)
+    assert scenario([9]) == ([7], "parent")
+    assert scenario.likeliest == 9
 
 
 def test_a_wrong_guess_is_cleared(repo, scenario):

@@ -30,6 +30,8 @@ class Runs(Protocol):
 
     def sides(self, *overlays: tuple[Wheel, Edits]) -> tuple[Side, ...]: ...
 
+    def flips(self, wheel: Wheel, commit: Commit) -> bool: ...
+
     def bisect(self, wheel: Wheel, steps: Sequence[Commit], weights: Sequence[float]) -> Sequence[Commit]: ...
 
 
@@ -45,7 +47,9 @@ class Confirmation:
 
 
 def confirm(span: Span, leads: Sequence[Lead], before: Wheel, after: Wheel, runs: Runs) -> Confirmation:
-    """Bisect where overlays reproduce both ends of the range; otherwise move the best leads one by one."""
+    """Try the best lead. Then bisect where overlays reproduce both ends, or else move leads one by one."""
+    if leads and _is_step(span, leads[0].commit, after) and runs.flips(after, leads[0].commit):
+        return _cross_check(span, leads[0], before, runs)
     for wheel, other, own in ((after, before, "after"), (before, after, "before")):
         ends = _sides(runs, wheel, before.sha, after.sha)
         if not ends[other is after]:  # no evidence either way
@@ -61,6 +65,12 @@ def confirm(span: Span, leads: Sequence[Lead], before: Wheel, after: Wheel, runs
                 return _cross_check(span, leads[0], other, runs)
             break
     return _move(leads, before, after, runs)
+
+
+def _is_step(span: Span, commit: Commit, wheel: Wheel) -> bool:
+    """Whether a bisection could end on this commit without going into a merge or past a revert."""
+    is_lasting = not (commit.joins_branches or commit.sha in span.reverts)
+    return is_lasting and _is_overlaid(commit, wheel) and commit in span.chain(span.after)
 
 
 def _bisect(span: Span, leads: Sequence[Lead], wheel: Wheel, runs: Runs) -> Sequence[Lead]:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from triagebot.blame.commit import Commit
-from triagebot.blame.confirm import Side
+from triagebot.blame.confirm import FLIPS, Side
 from triagebot.blame.overlay import Edits, Wheel, write_overlay
 from triagebot.builds.timeline import Build
 from triagebot.runs.line import Line
-from triagebot.runs.schedule import settle
+from triagebot.runs.schedule import once, settle
 from triagebot.runs.spec import TrialSpec
 from triagebot.runs.trials import Trials
 from triagebot.search.boundary import Search
@@ -59,6 +59,14 @@ class Overlays:
         specs = [self._spec(wheel, edits) for wheel, edits in overlays]
         settle(self._trials, specs)
         return tuple(map(self._side, specs))
+
+    def flips(self, wheel: Wheel, commit: Commit) -> bool:
+        """Whether the side changes with this commit. Only if it seems to are there more runs than two."""
+        specs = [self._spec(wheel, wheel.edits_to(sha)) for sha in (commit.parents[0], commit.sha)]
+        once(self._trials, specs)
+        if tuple(map(self._side, specs)) == FLIPS:
+            settle(self._trials, specs, full=True)
+        return tuple(map(self._side, specs)) == FLIPS
 
     def bisect(self, wheel: Wheel, steps: Sequence[Commit], weights: Sequence[float]) -> Sequence[Commit]:
         """The steps among which the side changes, as it does somewhere from the first to the last."""
