@@ -87,6 +87,9 @@ class SharedRunner(contextlib.ExitStack):
     def serves(self, target: Target) -> bool:
         return target == self._target
 
+    def has_run(self, script: str) -> bool:
+        return False
+
     def under(self, sandbox: Sandbox) -> contextlib.nullcontext[None]:
         return contextlib.nullcontext()
 

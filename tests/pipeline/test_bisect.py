@@ -51,8 +51,7 @@ def test_finds_both_ends_of_the_reported_run(demo, steady, history, reported, in
         ("bbbbbbbb", None, False),
     ],
 )
-def test_a_large_good_bound_is_checked_last(demo, steady, monkeypatch, jobs, history, boundary, is_put_off):
-    monkeypatch.setattr("triagebot.pipeline.bisect.LARGE_WHEEL", 0)
+def test_the_good_bound_is_checked_last(demo, steady, jobs, history, boundary, is_put_off):
     demo.releases(history)
     events = []
     options = demo.options(jobs=jobs, confirm=False, emit=events.append)
@@ -249,7 +248,7 @@ def test_nothing_is_downloaded_after_an_interrupt(demo):
         if isinstance(event, Judged) and event.result.version != "1.1":
             raise KeyboardInterrupt
 
-    finding = triagebot.bisect(demo.repro(version="1.1"), demo.options(emit=interrupt))
+    finding = triagebot.bisect(demo.repro(version="1.1"), demo.options(emit=interrupt, jobs=1))
     assert "interrupted" in finding.reason
     assert not [name for name in demo.downloads() if "-1.8-" in name]  # the newest, which comes last
 

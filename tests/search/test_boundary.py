@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triagebot.search.boundary import Costs, Search, Step, boundaries, next_steps
+from triagebot.search.boundary import STRIDES, Costs, Search, Step, boundaries, next_steps
 from triagebot.search.flakiness import Tally
 
 HIT, CLEAN = Tally(1, 1), Tally(1, 0)
@@ -57,14 +57,14 @@ def scan(history, start):
 
 @st.composite
 def holed_histories(draw):
-    """One run of bad builds, with holes of up to three builds and four judged ones between holes."""
+    """One run of bad builds, with holes of up to three builds that are at least a stride apart."""
     builds = list("".join(letter * draw(st.integers(letter == "B", 40)) for letter in "GBG"))
     start = draw(st.sampled_from([at for at, build in enumerate(builds) if build == "B"]))
     at = draw(st.integers(0, 10))
     while at < len(builds):
         width = draw(st.integers(1, 3))
         builds[at : at + width] = "S" * len(builds[at : at + width])
-        at += width + draw(st.integers(4, 20))
+        at += width + draw(st.integers(max(4, -(-len(builds) // STRIDES)), 20))
     builds[start] = "B"
     return "".join(builds), start
 
@@ -193,6 +193,20 @@ def test_several_runs_at_a_time_agree_with_a_linear_scan(case, jobs, rng):
 def test_the_range_is_cut_once_for_each_job_unless_installs_need_the_cores(jobs, run, cuts):
     seen = {0: Tally(9), 60: Tally(9, 9)}
     assert [step.position for step in next_steps(line(61, 60), seen, costs_for(seen, run), (), jobs)] == cuts
+
+
+def test_a_free_job_cuts_what_a_build_under_way_leaves():
+    seen = {0: Tally(9), 60: Tally(9, 9)}
+    assert [
+        step.position for step in next_steps(line(61, 60), seen, costs_for(seen, 30), [Step(40, 1)], 2)
+    ] == [20]
+
+
+def test_a_good_bound_is_run_only_if_the_boundary_rests_on_it():
+    search, seen = line(3, 2, good=0), {2: Tally(30, 30), 1: Tally(30, 30)}
+    assert boundaries(search, seen) == (None, None)
+    assert next_steps(search, seen, costs_for(seen)) == [Step(0, 1)]
+    assert next_steps(search, seen | {1: Tally(30)}, costs_for(seen)) == []
 
 
 def test_a_likely_change_is_tried_from_both_sides_first():

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from triagebot.builds.catalog import Catalog
@@ -17,12 +16,10 @@ from triagebot.model import replace
 from triagebot.pipeline.case import BOUNDARIES, Case
 from triagebot.runs import slowdown
 from triagebot.runs.line import Line
-from triagebot.runs.schedule import once, settle
+from triagebot.runs.schedule import once, prepare, settle
 from triagebot.search.boundary import Search
-from triagebot.trial.observation import Start
 
 PATCH_WEIGHT = 0.1  # the odds that a change came with a patch release, against a new series
-LARGE_WHEEL = 50e6  # bytes; the answer does not wait for the check of a good bound of this size
 
 
 def bisect(case: Case) -> None:
@@ -40,6 +37,8 @@ def bisect(case: Case) -> None:
         settle(trials, [trusted])
         _trust(case, trusted)
 
+    for build in newest:
+        prepare(trials, build)
     line = _line(catalog, trials.anchor, good, bool(good and bad))
     _search(case, line, trials.anchor, ("introduced", "fixed"), good, worked)
     _refine(case, "introduced")
@@ -77,29 +76,29 @@ def _search(
     """Note both ends of the run of bad builds that holds `start` under these names, even if stopped."""
     trials, search = case.trials, _on_builds(case, line, start, good, hint)
     case.searched.update(line)
+    case.lines.append(search)
     case.session.options.emit(Searching(tuple(search.search.names)))
     try:
         # A good build shows how long the script should take, which the other verdicts then go by.
-        if trials.oracle.kind in ("hang", "slowdown") and not good:
-            settle(trials, [hint if hint in line and hint else line[-1]])
+        if trials.oracle.kind in ("hang", "slowdown"):
+            (once if good else settle)(trials, [good or (hint if hint in line and hint else line[-1])])
         search.run()
     finally:
         case.note(**{name: found for name, found in zip(names, search.boundaries(), strict=True) if name})
 
 
 def _on_builds(
-    case: Case, line: Sequence[Build], start: Build, good: Build | None, hint: Build | None
+    case: Case, line: Sequence[Build], start: Build, good: Build | None, hint: Build | None = None
 ) -> Line:
     trials, hints = case.trials, tuple(at for at, build in enumerate(line) if build == hint)
-    weights = [PATCH_WEIGHT if _is_patch(before, build) else 1 for before, build in pairwise(line)]
-    is_large = case.session.installer.download_size(start) > LARGE_WHEEL
+    weights = [0, *(PATCH_WEIGHT if _is_patch(before, build) else 1 for before, build in pairwise(line))]
+    names = [build.version for build in line]
+    search = Search(names, line.index(start), hints, weights, good=line.index(good) if good else None)
     return Line(
         trials,
-        Search([build.version for build in line], line.index(start), hints, [0, *weights]),
+        search,
         line.__getitem__,
         lambda at: trials.tally(line[at]) if trials.summary(line[at]).verdict else None,
-        line.index(good) if good else None,
-        take_word=is_large and trials.oracle.kind not in ("hang", "slowdown"),
         of_builds=True,
     )
 
@@ -116,11 +115,8 @@ def look_ahead(case: Case, bad: Build) -> None:
         return
     with contextlib.suppress(Unusable), session.installer.open(bad, trials.spec(bad).setup.needs) as opened:
         line = _line(session.catalog, bad, good, bounded=True)
-        if (first := _on_builds(case, line, bad, good, None).first_probe()) is not None:
-            spec = trials.spec_beside(line[first], bad, opened.packages)
-            if not trials.log.runs(spec):
-                start: Start = "apart" if trials.may_fork else "fresh"
-                session.executor.prepare(dataclasses.replace(spec, start=start, seconds=trials.seconds))
+        if (first := _on_builds(case, line, bad, good).first_probe()) is not None:
+            prepare(trials, trials.spec_beside(line[first], bad, opened.packages))
 
 
 def _refine(case: Case, name: str) -> None:
@@ -225,12 +221,18 @@ def _look_for_origin(case: Case, line: Sequence[Build]) -> None:
     _look_for_origin(case, finer)
 
 
-def check_good_bound(case: Case) -> None:
-    """Run the user's good build, if the search has found its answer without."""
-    if (good := case.bounds[0]) and not case.trials.summary(good).verdict:
-        once(case.trials, [good])
-        if case.trials.summary(good).hits:
-            _doubt_bound(case, good)
+@contextlib.contextmanager
+def checking_good_bound(case: Case) -> Iterator[None]:
+    """Run the user's good build beside this block, if the search has found its answer without."""
+    good = case.bounds[0]
+    unrun = [good] if good and not case.trials.summary(good).verdict else []
+    for build in unrun:
+        prepare(case.trials, build)
+    yield
+    once(case.trials, unrun)
+    for build in unrun:
+        if case.trials.summary(build).hits:
+            _doubt_bound(case, build)
 
 
 def _doubt_bound(case: Case, good: Build) -> None:

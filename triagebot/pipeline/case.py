@@ -18,6 +18,7 @@ from triagebot.model import replace
 from triagebot.report.labels import labels_for
 from triagebot.report.summary import headline
 from triagebot.repro import Repro
+from triagebot.runs.line import Line
 from triagebot.runs.session import Session
 from triagebot.runs.trials import Trials
 
@@ -52,6 +53,7 @@ class Case:
     request: Request
     finding: Finding
     searched: set[Build] = field(default_factory=set)
+    lines: list[Line] = field(default_factory=list)  # the searches that gave the boundaries
 
     @property
     def trials(self) -> Trials:
@@ -130,6 +132,14 @@ def _is_far_fetched(case: Case) -> bool:
     return anchor not in (near if repro.version else near[: bool(repro.date)])
 
 
+def _update_confidence(case: Case) -> None:
+    """Later stages rerun the bad build, and a boundary's confidence goes by all the runs that are listed."""
+    now = {(b.before, b.after): b.confidence for line in case.lines for b in line.boundaries() if b}
+    for name in BOUNDARIES:
+        if (boundary := getattr(case.finding, name)) and (ends := (boundary.before, boundary.after)) in now:
+            case.note(**{name: replace(boundary, confidence=now[ends])})
+
+
 def conclude(case: Case) -> Finding:
     """The finding: the runs, the claims that they bear out, and the labels that those earn."""
     session, trials, repro = case.session, case.trials, case.trials.repro
@@ -137,6 +147,7 @@ def conclude(case: Case) -> Finding:
         results = trials.results()
         line = sorted({*case.searched, *results}, key=session.catalog.position) if trials.anchor else ()
         case.note(builds=tuple(results.values()), timeline=tuple(build.version for build in line))
+    _update_confidence(case)
     if not trials.oracle.symptom:
         case.note(builds=tuple(map(_unrepeated, case.finding.builds)))
     if _is_far_fetched(case):

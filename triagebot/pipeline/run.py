@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from triagebot.config import Options
 from triagebot.errors import UsageError
-from triagebot.finding import BuildResult, Finding
+from triagebot.finding import Finding
 from triagebot.model import replace
 from triagebot.pipeline.case import Case, Request, conclude, open_case, until_stopped
 from triagebot.pipeline.device import NoDeviceError, require_device
@@ -28,15 +28,7 @@ def run(repro: Repro, options: Options, versions: Sequence[str] = (), python: Pa
     return _run([repro], options, versions, python)
 
 
-def glance(repro: Repro, options: Options, version: str) -> BuildResult:
-    """What one run of a known repro shows. That can tell that nothing has changed, and no more."""
-    with open_case([_as_stored(repro)], options, Request(on=(version,))) as case:
-        build = case.session.find(version)
-        schedule.once(case.trials, [build])
-        return case.trials.result(build)
-
-
-def _as_stored(repro: Repro) -> Repro:
+def as_stored(repro: Repro) -> Repro:
     if repro.symptom and repro.symptom.evidence == "change":  # the search that stored it saw other output
         return replace(repro, symptom=replace(repro.symptom, unconfirmed=False))
     return repro
@@ -59,7 +51,7 @@ def _run(
     repro, *others = candidates
     if not (versions or python):
         raise UsageError("name a build with --on VERSION, or a Python that has one with --python PATH")
-    repro = _as_stored(repro)
+    repro = as_stored(repro)
     with open_case([repro, *others], options, Request(on=tuple(versions))) as case:
         case.note(named=True, command=None)
         try:

@@ -11,7 +11,7 @@ from triagebot.finding import Finding
 from triagebot.issue.missing import after_runs
 from triagebot.issue.reader import Report, read
 from triagebot.model import replace
-from triagebot.pipeline.bisect import check_good_bound
+from triagebot.pipeline.bisect import checking_good_bound
 from triagebot.pipeline.blame import blame
 from triagebot.pipeline.case import Request, announce, conclude, dispensable, open_case, until_stopped
 from triagebot.pipeline.changeover import bisect_across_pythons
@@ -60,10 +60,10 @@ def investigate(candidates: Sequence[Repro], options: Options, request: Request)
             with until_stopped(case), cloning(options, case.session.remaining):
                 bisect_across_pythons(case)
                 announce(case)
-                check_good_bound(case)
-                with dispensable(case, "Looking for the compiler stage"):
-                    find_stage(case)
-                blame(case)
+                with checking_good_bound(case):
+                    with dispensable(case, "Looking for the compiler stage"):
+                        find_stage(case)
+                    blame(case)
                 with dispensable(case, "Shortening the script"):
                     offer_smaller(case)
                 with dispensable(case, "Tracing the script"):

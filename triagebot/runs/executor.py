@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,13 @@ from triagebot.trial.runner import ImportFailedError, Runner, Target
 
 if TYPE_CHECKING:
     from triagebot.runs.session import Session
+
+Suits = Callable[[Runner], bool]
+
+
+def _suits(spec: TrialSpec, runner: Runner) -> bool:
+    """An interpreter that has run the script is kept for others, since a new one costs this trial no more."""
+    return spec.start != "apart" or not runner.has_run(spec.script)
 
 
 class Executor(contextlib.ExitStack):
@@ -49,7 +57,8 @@ class Executor(contextlib.ExitStack):
 
     def prepare(self, spec: TrialSpec) -> None:
         """Start a trial that is sure to come. Whoever then asks for it gets this run."""
-        self._ahead[spec] = self._thread_ahead.submit(self._run_once, spec)
+        if spec not in self._ahead:
+            self._ahead[spec] = self._thread_ahead.submit(self._run_once, spec)
 
     def is_open(self, build: str) -> bool:
         targets = [target for setup, target in list(self._targets.items()) if setup.build == build]
@@ -76,7 +85,7 @@ class Executor(contextlib.ExitStack):
             setup = dataclasses.replace(setup, needs=dataclasses.replace(setup.needs, full=True))
         seconds = spec.seconds or self._options.profile.limits.trial_seconds
         try:
-            with self._lend(setup) as runner:
+            with self._pool.jobs, self._lend(setup, partial(_suits, spec)) as runner:
                 run = runner.run(
                     spec.script,
                     seconds,
@@ -93,12 +102,12 @@ class Executor(contextlib.ExitStack):
             return Observation(unusable=str(error), packages=self._packages.get(setup, {}))
 
     @contextlib.contextmanager
-    def _lend(self, setup: Setup) -> Iterator[Runner]:
+    def _lend(self, setup: Setup, suits: Suits) -> Iterator[Runner]:
         """An interpreter that no other thread has. It is kept afterwards, unless something failed."""
         try:
             with contextlib.ExitStack() as unless_kept:
                 known = self._targets.get(setup)
-                opened = (known and self._pool.take(known)) or self._open(setup)
+                opened = (known and self._pool.take(known, suits)) or self._open(setup, suits)
                 unless_kept.push(opened.resources)
                 with opened.runner.under(self._sandbox):
                     yield opened.runner
@@ -109,13 +118,13 @@ class Executor(contextlib.ExitStack):
         self.import_seconds = opened.runner.import_seconds
         self._pool.give(opened)
 
-    def _open(self, setup: Setup) -> Open:
+    def _open(self, setup: Setup, suits: Suits) -> Open:
         """Setups that differ may still come to the same environment, and so share an interpreter."""
         with contextlib.ExitStack() as resources:
             environment = self._install(setup, resources)
             self._packages[setup] = dict(environment.packages)
             target = self._targets[setup] = self._target(setup, environment)
-            if found := self._pool.take(target):
+            if found := self._pool.take(target, suits):
                 return found
             runner = Runner(self._sandbox, target, self._options.profile.limits)
             return Open(resources.enter_context(runner), resources.pop_all())

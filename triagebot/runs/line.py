@@ -24,14 +24,12 @@ class Line:
     search: Search
     subject: Callable[[int], Subject]
     tally: Callable[[int], Tally | None]  # None for one that has no verdict yet
-    good: int | None = None  # said to be good; the search ends if it is bad
-    take_word: bool = False  # `good` is not run first, but only if the search comes to it
     of_builds: bool = False  # rather than of overlays or commits, which cost work just to name
     one_at_a_time: bool = False  # a subject costs too much to make one that may not be needed
 
     def boundaries(self) -> tuple[Boundary | None, Boundary | None]:
         """What the runs so far show, whether or not the search has ended."""
-        return self._boundaries(self._seen())
+        return boundaries(self.search, self._seen())
 
     def first_probe(self) -> int | None:
         """The position that will be run first, once the start has shown the bug."""
@@ -54,20 +52,11 @@ class Line:
     def _seen(self) -> dict[int, Tally]:
         return {at: tally for at in range(self.search.size) if (tally := self.tally(at))}
 
-    def _assumed(self, seen: dict[int, Tally]) -> dict[int, Tally]:
-        return seen if self.good is None else {self.good: Tally(1), **seen}
-
-    def _boundaries(self, seen: dict[int, Tally]) -> tuple[Boundary | None, Boundary | None]:
-        """The user's word may add to the confidence, but a build is named only if it was run."""
-        found, run = boundaries(self.search, self._assumed(seen)), {self.search.names[at] for at in seen}
-        is_shown = all({each.before, each.after} <= run for each in found if each)
-        return found if is_shown else boundaries(self.search, seen)
-
     def _steps(
         self, under_way: Sequence[Step], jobs: int, busy: Sequence[Request]
     ) -> Iterable[tuple[Step, bool]]:
         """The next steps, and whether each starts with a full run."""
-        seen, good, given = self._seen(), self.good, list[int]()
+        seen, good, given = self._seen(), self.search.good, list[int]()
 
         def is_due_full(at: int) -> bool:
             given.append(at)
@@ -79,28 +68,14 @@ class Line:
             return [(Step(good, 1), True)] * (
                 self.trials.summary(self.subject(good)).is_provisional and is_due_full(good)
             )
-        is_taken = good is not None and good not in seen
-        first = [Step(good, 1)] if good is not None and is_taken and not self.take_word else []
-        first = [step for step in first if step not in under_way]
-        steps = next_steps(self.search, self._assumed(seen), self._costs(), [*under_way, *first], jobs)
-        if good is not None and is_taken:  # it gets one run, before any more are asked of it
-            is_due = any(step.position == good for step in steps) or not (steps or under_way)
-            is_coming = any(step.position == good for step in under_way)
-            first = first or [Step(good, 1)] * (is_due and not is_coming and not self._is_settled(seen))
-            steps = [*first, *(step for step in steps if step.position != good)]
+        steps = next_steps(self.search, seen, self._costs(), under_way, jobs)
         if steps or any(step.position not in seen for step in under_way):
             return [(step, step.at_edge and is_due_full(step.position)) for step in steps]
-        names = [name for each in self._boundaries(seen) if each for name in (each.before, each.after)]
+        names = [name for each in boundaries(self.search, seen) if each for name in (each.before, each.after)]
         named = list(map(self.search.names.index, names))
         if self.trials.oracle.kind == "hang":  # the oldest bad build is named too
             named += [at for at, tally in seen.items() if tally.hits][:1]
         return [(Step(at, 1), True) for at in named if is_due_full(at)]
-
-    def _is_settled(self, seen: dict[int, Tally]) -> bool:
-        """Whether the runs alone bound the bug on the side of the good build."""
-        assert self.good is not None
-        found = self._boundaries(seen)[self.good > self.search.start]
-        return bool(found and not found.between)
 
     def _costs(self) -> Costs:
         trials, session = self.trials, self.trials.session

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
+from itertools import islice
 
 from triagebot.builds.timeline import Build
 from triagebot.events import Judged, Reran
@@ -30,6 +31,7 @@ class Request:
     runs: int = 1
     start: Start | None = None  # None: as the subject's spec says. A fresh run gets the full time too.
     goal: int | None = None  # the runs that its verdict needs in all; only shown as progress
+    forked: bool = False  # even for a crash or a hang; what the run shows must then be no news
 
 
 Plan = Callable[[Sequence[Request], int], Iterable[Request]]  # given those under way, and the most at once
@@ -40,20 +42,26 @@ def drive(trials: Trials, plan: Plan) -> None:
     session, busy = trials.session, dict[Future[list[Observation]], tuple[Request, list[TrialSpec]]]()
     jobs = trials.jobs
     while True:
-        for request in plan([request for request, _ in busy.values()], jobs) if len(busy) < jobs else ():
-            if trials.anchor and trials.oracle.kind == "slowdown":
-                spec = trials.spec(request.subject)
-                _record(trials, request, [spec], [slowdown.race(trials, spec)])
-                break
-            specs = _specs(trials, request)
-            busy[session.executor.submit(specs)] = request, specs
-            if len(busy) == jobs:
-                break
+        requests = plan([request for request, _ in busy.values()], jobs) if len(busy) < jobs else ()
+        requests = list(islice(requests, jobs - len(busy)))
+        if requests and trials.anchor and trials.oracle.kind == "slowdown":
+            spec = trials.spec(requests[0].subject)
+            _record(trials, requests[0], [spec], [slowdown.race(trials, spec)])
+        elif requests:
+            for request in requests:
+                specs = _specs(trials, request)
+                busy[session.executor.submit(specs)] = request, specs
+        elif busy:
+            for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                _record(trials, *busy.pop(future), future.result())
         else:
-            if not busy:
-                return
-        for future in wait(busy, return_when=FIRST_COMPLETED).done:
-            _record(trials, *busy.pop(future), future.result())
+            return
+
+
+def prepare(trials: Trials, subject: Subject, forked: bool = False) -> None:
+    """Start the first run of a subject that is sure to be asked for, beside whatever comes first."""
+    if trials.jobs > 1 and not trials.log.runs(trials.spec(subject)):
+        trials.session.executor.prepare(_specs(trials, Request(subject, forked=forked))[0])
 
 
 def _specs(trials: Trials, request: Request) -> list[TrialSpec]:
@@ -62,7 +70,8 @@ def _specs(trials: Trials, request: Request) -> list[TrialSpec]:
     has_hits = bool(trials.summary(spec).hits)
     usual: Start = "fork" if trials.forks_vary else spec.start
     # A hang is learned under the full limit, so that run may as well be the build's fresh one.
-    is_full = request.start == "fresh" or (trials.oracle.kind == "hang" and not (trials.anchor or has_hits))
+    is_learning = trials.oracle.kind == "hang" and not (trials.anchor or has_hits or request.forked)
+    is_full = request.start == "fresh" or is_learning
     starts: list[Start] = ["fork" if request.start == "fork" else usual] * request.runs
     starts[0] = "fresh" if is_full else starts[0]
     starts.extend(["fork"] * _forks_to_try(trials) if has_hits and usual == "apart" else [])
@@ -70,7 +79,8 @@ def _specs(trials: Trials, request: Request) -> list[TrialSpec]:
     specs = [dataclasses.replace(spec, start=start, seconds=seconds) for start in starts]
     if (reference := trials.reference_spec(spec)) and not trials.references(spec)[1:]:
         specs[1:1] = [dataclasses.replace(reference, start="fork", seconds=seconds)] * 2
-    return specs if trials.may_fork else [dataclasses.replace(each, start="fresh") for each in specs]
+    may_fork = trials.can_fork if request.forked else trials.may_fork
+    return specs if may_fork else [dataclasses.replace(each, start="fresh") for each in specs]
 
 
 def _forks_to_try(trials: Trials) -> int:
@@ -114,13 +124,13 @@ def lacks_full_run(trials: Trials, subject: Subject, busy: Sequence[Request]) ->
     return summary.verdict in ("good", "bad") and summary.full_runs < wanted
 
 
-def once(trials: Trials, subjects: Sequence[Subject]) -> None:
+def once(trials: Trials, subjects: Sequence[Subject], forked: bool = False) -> None:
     """Give each subject a verdict, with no reruns."""
 
     def plan(busy: Sequence[Request], jobs: int) -> Iterable[Request]:
         waiting = {request.subject for request in busy}
         return [
-            Request(each)
+            Request(each, forked=forked)
             for each in dict.fromkeys(subjects)
             if not (trials.summary(each).verdict or each in waiting)
         ]

@@ -28,7 +28,8 @@ from triagebot.trial.sandbox import Sandbox, choose
 # What one job takes with torch: an interpreter that compiles, and an unpacked build.
 JOB_MEMORY, JOB_DISK = 2 << 30, 2 << 30
 SPARE_RUNNERS = 3  # beyond one for each job; each holds a build on disk and an interpreter in memory
-MOST_SHARED_RUNNERS = 16  # kept for the other repros of a sweep, if there is room
+IDLE_FOR_A_JOB = 3  # interpreters that wait for the other repros of a sweep fit into the room of one job
+MOST_SHARED_RUNNERS = 32
 
 
 class Session(contextlib.ExitStack):
@@ -64,8 +65,8 @@ class Session(contextlib.ExitStack):
     def pool(self) -> Pool:
         size = self.jobs + SPARE_RUNNERS
         if self.options.shared:
-            size = max(size, min(MOST_SHARED_RUNNERS, _room(self.options)))
-        return self._shared.get(Pool, lambda: self._shared.enter_context(Pool(size)))
+            size = max(size, min(MOST_SHARED_RUNNERS, IDLE_FOR_A_JOB * (_room(self.options) - self.jobs)))
+        return self._shared.get(Pool, lambda: self._shared.enter_context(Pool(size, self.jobs)))
 
     @cached_property
     def executor(self) -> Executor:

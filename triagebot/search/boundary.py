@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, chain, pairwise, takewhile
 
@@ -46,6 +46,7 @@ class Search:
     hints: tuple[int, ...] = ()  # where the report says that it worked
     weights: Sequence[float] = ()  # for each build, the odds that the change came with it; even by default
     elsewhere: tuple[Tally, ...] = ()  # runs outside the sequence, which say how often the bug shows
+    good: int | None = None  # said to be good. That counts as a clean run until it has had one.
 
     @property
     def size(self) -> int:
@@ -87,10 +88,22 @@ class Step:
 def next_steps(
     search: Search, seen: Mapping[int, Tally], costs: Costs, busy: Sequence[Step] = (), jobs: int = 1
 ) -> list[Step]:
-    """What to start beside the `busy` steps. With none of either, the search is over.
+    """What to start beside the `busy` steps. With none of either, the search is over."""
+    good, assumed = search.good, _assumed(search, seen)
+    steps = _narrowing(search, assumed, costs, busy, jobs)
+    if good is None or good in seen:
+        return steps
+    # It gets one run before any more are asked of it, and also if a boundary would rest on it.
+    nearest = [side.position(at) for side in _sides(search, assumed) for at in side.clean[:1]]
+    is_due = good in ([step.position for step in steps] if steps or busy else nearest)
+    first = [Step(good, 1)] * (is_due and all(step.position != good for step in busy))
+    return [*first, *(step for step in steps if step.position != good)]
 
-    Steps that are due however the others end come first, the cause's side before the fix's.
-    """
+
+def _narrowing(
+    search: Search, seen: Mapping[int, Tally], costs: Costs, busy: Sequence[Step], jobs: int
+) -> list[Step]:
+    """Steps that are due however the others end come first, the cause's side before the fix's."""
     steps = list(busy)
     while free := max(0, jobs - len(steps)):
         expected, untried = dict(seen), [step.position for step in steps if step.position not in seen]
@@ -101,8 +114,9 @@ def next_steps(
         sides = _sides(search, expected)
         due = (side.steps(costs, free) for side in sides if not side.awaited(untried))
         ahead = (side.next_stride(costs, untried, jobs) for side in sides if side.awaited(untried))
+        between = (side.next_cut(costs, untried) for side in sides)
         meanwhile = (side.second_run(untried) for side in sides)
-        if not (new := next(filter(None, chain(due, ahead, meanwhile)), None)):
+        if not (new := next(filter(None, chain(due, ahead, between, meanwhile)), None)):
             break
         steps += new
     return steps[len(busy) :]
@@ -110,8 +124,15 @@ def next_steps(
 
 def boundaries(search: Search, seen: Mapping[int, Tally]) -> tuple[Boundary | None, Boundary | None]:
     """Where the run of bad builds begins and ends, as far as a good build is known on that side."""
-    earlier, later = _sides(search, seen)
-    return earlier.boundary(), later.boundary()
+    earlier, later = (side.boundary() for side in _sides(search, _assumed(search, seen)))
+    unrun = search.names[search.good] if search.good is not None and search.good not in seen else None
+    if any(unrun in (each.before, each.after) for each in (earlier, later) if each):
+        return boundaries(replace(search, good=None), seen)
+    return earlier, later
+
+
+def _assumed(search: Search, seen: Mapping[int, Tally]) -> Mapping[int, Tally]:
+    return seen if search.good is None else {search.good: Tally(1), **seen}
 
 
 def _sides(search: Search, seen: Mapping[int, Tally]) -> list[_Side]:
@@ -173,6 +194,15 @@ class _Side:
         position = self.position(ahead.gap[0] + 1)
         has_room = costs.is_cheap(position) or (len(untried) + 1) * CORES_FOR_AN_INSTALL <= jobs
         return [Step(position, costs.batch)] if has_room and position not in untried else []
+
+    def next_cut(self, costs: Costs, untried: Sequence[int]) -> list[Step]:
+        """While builds in the gap are being tried, a cheap one halves the widest part that they leave."""
+        if not (self.clean and self.gap and self.gap[0] == self.bad and self.awaited(untried)):
+            return []
+        inside = sorted(at for at in map(self.distance, untried) if self.gap[0] < at < self.gap[1])
+        part = max(pairwise([self.gap[0], *inside, self.gap[1]]), key=lambda part: part[1] - part[0])
+        cuts = self.cuts(part, costs, 1) if inside else []
+        return [Step(at, costs.batch) for at in cuts if costs.is_cheap(at)]
 
     def second_run(self, untried: Sequence[int]) -> list[Step]:
         """While the last builds are being tried, the bad one beside them gets a run that it may need."""

@@ -19,10 +19,11 @@ from triagebot.github.issues import fetch
 from triagebot.model import Model, replace
 from triagebot.pipeline.case import Request
 from triagebot.pipeline.reports import report_of
-from triagebot.pipeline.run import glance, run
+from triagebot.pipeline.run import run
 from triagebot.pipeline.triage import investigate, triage
 from triagebot.report.summary import headline
 from triagebot.shared import Shared
+from triagebot.sweep import glance
 from triagebot.sweep.digest import News, describe
 from triagebot.sweep.ledger import Entry, last_judged
 
@@ -55,22 +56,31 @@ def _rounds(
 ) -> Iterator[tuple[str, Result]]:
     deadline = time.monotonic() + 60 * minutes
 
+    def budget(searches: int) -> float:
+        """No entry gets more than half of the time, or a long limit would keep it waiting in every sweep."""
+        return min(options.profile.limits.search_minutes, minutes / 2 / searches)
+
+    def has_time(searches: int) -> bool:
+        return time.monotonic() + 60 * budget(searches) * searches <= deadline
+
     def attempt(name: str, step: Callable[..., Result], *more: BuildResult) -> Result:
         # Tracing a change may need a whole search too, and so may a CPU that stands in for a device.
         searches = 2 if step is _trace or entries[name].device != "cpu" else 1
-        # No entry gets more than half of the time, or a long limit would keep it waiting in every sweep.
-        budget = min(options.profile.limits.search_minutes, minutes / 2 / searches)
-        if time.monotonic() + 60 * budget * searches > deadline:
+        if not has_time(searches):
             return Result(news="waiting", text="Its shard had no time left for it.")
         options.emit(Working(f"sweeping {name}"))
         try:
-            return step(entries[name], _within(budget, options), *more)
+            return step(entries[name], _within(budget(searches), options), *more)
         except Exception as error:  # one bad issue never stops the rest
             return Result(news="failed", text=describe(error))
 
     names = sorted(work, key=lambda name: entries[name].locality)
-    changed = []
-    for name in (name for name in names if not entries[name].is_new):
+    known, changed = [name for name in names if not entries[name].is_new], []
+    plain = takewhile(lambda _: has_time(1), glance.in_order(entries, known))
+    for name, seen in glance.unchanged(entries, plain, _within(budget(1), options)):
+        known.remove(name)
+        yield name, _unchanged(seen)
+    for name in known:
         result = attempt(name, _recheck)
         if result.newest and result.news != "unchanged":
             changed.append((name, result.newest))
@@ -100,10 +110,6 @@ def _triage(entry: Entry, options: Options) -> Result:
 def _recheck(entry: Entry, options: Options) -> Result:
     last = last_judged(entry.finding)
     assert last and entry.finding and entry.finding.repro
-    if _is_plain(entry.finding):
-        seen = glance(entry.finding.repro, options, "newest")
-        if seen.verdict == last.verdict and Version(seen.version) >= Version(last.version):
-            return _unchanged(seen)
     check = run(entry.finding.repro, options, ["newest"])
     newest = check.builds[-1] if check.builds else None
     if not newest or newest.verdict not in ("good", "bad"):
@@ -113,13 +119,6 @@ def _recheck(entry: Entry, options: Options) -> Result:
     if newest.verdict == last.verdict:
         return _unchanged(newest)
     return Result(news="fixed" if newest.verdict == "good" else "back", text=headline(check), newest=newest)
-
-
-def _is_plain(finding: Finding) -> bool:
-    """Whether one run tells as much as many: the bug has shown every time, and needs no clock or device."""
-    repro, is_steady = finding.repro, all(build.hits in (0, build.runs) for build in finding.builds)
-    symptom = repro.symptom if repro and repro.device == "cpu" else None
-    return is_steady and bool(symptom and symptom.evidence and symptom.kind != "slowdown")
 
 
 def _unchanged(newest: BuildResult) -> Result:

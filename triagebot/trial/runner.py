@@ -196,6 +196,9 @@ class Runner(contextlib.ExitStack):
         )
         return ours == theirs
 
+    def has_run(self, script: str) -> bool:
+        return script in self._scripts
+
     @contextlib.contextmanager
     def under(self, sandbox: Sandbox) -> Iterator[None]:
         """For this block, and no longer, halting `sandbox` ends its runs."""
