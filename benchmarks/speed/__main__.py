@@ -1,6 +1,6 @@
 """Times triagebot and a rival side by side, on the same case and bounds, and checks that they agree.
 
-python -m benchmarks.speed [--cpu-wheel FILE] [--clones DIR] [--repeats N] [ROW ...]
+python -m benchmarks.speed [--cpu-wheel FILE] [--clones DIR] [--reports DATA] [--repeats N] [ROW ...]
 
 The torch rows need about 40 GB of free disk, most of it for the rival's cache.
 """
@@ -17,7 +17,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from benchmarks.speed import searches, sweeps
+from benchmarks.speed import reports, searches, sweeps
 from benchmarks.speed.nightly_series import serve_series
 from benchmarks.speed.timing import Pair
 
@@ -43,25 +43,32 @@ def compare(row: Row, repeats: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", help="eager, compiled, trials, sweep, recheck, nightlies, prs")
+    parser.add_argument(
+        "rows", nargs="*", help="eager, compiled, trials, sweep, recheck, nightlies, prs, triage"
+    )
     parser.add_argument("--cpu-wheel", type=Path, help="a CPU wheel of torch, for the nightlies row")
     parser.add_argument(
         "--clones", type=Path, help="holds clones named onnxscript and keras, for the prs row"
     )
+    parser.add_argument("--reports", type=Path, help="pt-agent-bench.jsonl, for the triage row")
+    parser.add_argument("--keep", type=Path, help="a folder for untimed preparation, which later runs reuse")
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     for name in ("PYTHONDONTWRITEBYTECODE", "TRIAGEBOT_PYPI_ONLY"):
         os.environ.pop(name, None)
-    rows: dict[str, Row] = {
-        "eager": partial(searches.releases, "eager", searches.EAGER, "2.1.0", "2.9.1"),
-        "compiled": partial(searches.releases, "compiled", searches.COMPILED, "2.14.0", "2.11.0"),
-        "trials": searches.trials,
-        "sweep": sweeps.sweep,
-        "recheck": sweeps.recheck,
-    }
-    if given.clones:
-        rows["prs"] = partial(searches.pull_requests, given.clones)
     with ExitStack() as stack:
+        kept = (given.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))).resolve()
+        rows: dict[str, Row] = {
+            "eager": searches.eager,
+            "compiled": partial(searches.compiled, kept),
+            "trials": searches.trials,
+            "sweep": sweeps.sweep,
+            "recheck": partial(sweeps.recheck, kept),
+        }
+        if given.clones:
+            rows["prs"] = partial(searches.pull_requests, given.clones)
+        if given.reports:
+            rows["triage"] = partial(reports.triage, given.reports)
         if given.cpu_wheel:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()), "series")
             rows["nightlies"] = partial(

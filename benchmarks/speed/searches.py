@@ -41,17 +41,26 @@ def change(folder: Path, script: Path, good: str, bad: str, *more: object, stop:
     return replace(timing, answer=boundary["after"] if boundary else "no change")
 
 
-def releases(name: str, template: str, good: str, bad: str, folder: Path, stop: bool) -> Iterator[Pair]:
-    """The same search twice: with empty caches, then with a new repro on the builds that they hold."""
+def _release_pair(name: str, template: str, good: str, bad: str, folder: Path, stop: bool) -> Iterator[Pair]:
+    """One search with a repro that neither side has seen, on whatever builds `folder` holds."""
     versions = [build.version for build in Catalog(Options(pypi_only=True)).releases]
     first, last = sorted(map(versions.index, (good, bad)))
-    scripts = {state: folder / f"{name}_{state}.py" for state in ("cold", "cached")}
-    for number, script in enumerate(scripts.values(), 6):
-        script.write_text(template.format(n=number))
-    mine = [change(folder, script, good, bad, "--pypi-only", stop=stop) for script in scripts.values()]
-    for (state, script), timing in zip(scripts.items(), mine, strict=True):
-        theirs = timed(partial(uv_loop, script, versions[first : last + 1], folder / "rival"))
-        yield f"{name}, {state}", timing, theirs
+    earlier = len(list(folder.glob(f"{name}_*.py")))
+    (script := folder / f"{name}_{earlier}.py").write_text(template.format(n=6 + earlier))
+    mine = change(folder, script, good, bad, "--pypi-only", stop=stop)
+    theirs = timed(partial(uv_loop, script, versions[first : last + 1], folder / "rival"))
+    yield f"{name}, {'cached' if earlier else 'cold'}", mine, theirs
+
+
+def eager(folder: Path, stop: bool) -> Iterator[Pair]:
+    for _ in ("cold", "cached"):
+        yield from _release_pair("eager", EAGER, "2.1.0", "2.9.1", folder, stop)
+
+
+def compiled(kept: Path, folder: Path, stop: bool) -> Iterator[Pair]:
+    """Only the first run is cold."""
+    for _ in range(1 if any(kept.glob("compiled_*.py")) else 2):
+        yield from _release_pair("compiled", COMPILED, "2.14.0", "2.11.0", kept, stop)
 
 
 def nightlies(index: str, versions: Sequence[str], folder: Path, stop: bool) -> Iterator[Pair]:

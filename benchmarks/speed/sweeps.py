@@ -48,11 +48,16 @@ def cases() -> Iterator[tuple[str, Repro, dict[str, Any]]]:
         yield folder.name, read(report, load_profile()).candidates[0], truth
 
 
-def short_profile(folder: Path) -> list[str]:
-    """Write PyTorch's profile with fewer releases and no search for a patch, and return the releases."""
-    profile = yaml.safe_load((ROOT / "config.yaml").read_text())
-    profile["releases"]["since"], profile["limits"] = SINCE, {"isolate_seconds": 0.001}
+def write_profile(checkout: Path, folder: Path, **limits: float) -> None:
+    """PyTorch's profile, with fewer releases and room for them all."""
+    profile = yaml.safe_load((checkout / "config.yaml").read_text())
+    profile["releases"]["since"], profile["limits"] = SINCE, {"cache_gb": 40, **limits}
     (folder / "profile.yaml").write_text(yaml.safe_dump(profile))
+
+
+def short_profile(folder: Path) -> list[str]:
+    """Write the profile with no search for a patch, and return its releases."""
+    write_profile(ROOT, folder, isolate_seconds=0.001)
     options = Options(load_profile(folder / "profile.yaml"), pypi_only=True)
     return [build.version for build in Catalog(options).releases]
 
@@ -90,16 +95,22 @@ def sweep(folder: Path, stop: bool) -> Iterator[Pair]:
     yield f"sweep of {len(told)} reports, cold", replace(mine, answer=found), theirs
 
 
-def recheck(folder: Path, stop: bool) -> Iterator[Pair]:
-    """Known repros that do not compile, on a newest build that is not cached. The rival checks no symptom."""
-    newest, findings = short_profile(folder)[-1], []
+def _learned(folder: Path) -> list[Finding]:
+    """For each case that does not compile, its symptom and its verdict on the newest build."""
+    newest = short_profile(folder)[-1]
     for name, repro, truth in cases():
-        if not compiles(repro.script):
+        if not (compiles(repro.script) or (saved := folder / f"learned-{name}.json").exists()):
             (folder / f"{name}.py").write_text(dump_repro(repro))
             words = ["--on", truth["first_bad"] if not repro.version else repro.version, "--on", newest]
             words += ["--cache-dir", "learning", "--pypi-only", "--python-version", "3.11"]
-            findings.append(Finding.model_validate(ours("run", f"{name}.py", *words, folder=folder).answer))
-    shutil.rmtree(folder / "learning")
+            saved.write_text(json.dumps(ours("run", f"{name}.py", *words, folder=folder).answer))
+    shutil.rmtree(folder / "learning", ignore_errors=True)
+    return [Finding.model_validate_json(path.read_text()) for path in sorted(folder.glob("learned-*.json"))]
+
+
+def recheck(kept: Path, folder: Path, stop: bool) -> Iterator[Pair]:
+    """Known repros, on a newest build that is not cached. The rival checks no symptom."""
+    newest, findings = short_profile(folder)[-1], _learned(kept)
     (folder / "repros").mkdir()
     entries = {}
     for number, finding in enumerate(islice(cycle(findings), KNOWN_REPROS)):

@@ -51,7 +51,13 @@ def timed(work: Callable[[], object]) -> Timing:
     )
 
 
-def ours(*words: object, folder: Path | None = None, until: str = "", stop: bool = False) -> Timing:
+def ours(
+    *words: object,
+    folder: Path | None = None,
+    until: str = "",
+    stop: bool = False,
+    python: object = sys.executable,
+) -> Timing:
     """Time a command, up to the first line of progress that holds `until`. The answer is its JSON.
 
     With `stop`, the command is interrupted at that line, and so gives what it has by then.
@@ -60,7 +66,7 @@ def ours(*words: object, folder: Path | None = None, until: str = "", stop: bool
 
     def work() -> object:
         command, started = (
-            [sys.executable, "-m", "triagebot", *map(str, words), "--json"],
+            [str(python), "-m", "triagebot", *map(str, words), "--json"],
             time.perf_counter(),
         )
         with (
