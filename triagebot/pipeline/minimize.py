@@ -15,7 +15,7 @@ from triagebot.pipeline.case import Case, Request, open_case
 from triagebot.pipeline.device import NoDeviceError
 from triagebot.pipeline.reproduce import reproduce
 from triagebot.repro import Repro
-from triagebot.runs.schedule import settle
+from triagebot.runs.schedule import once, settle
 from triagebot.runs.trials import Trials
 from triagebot.search.shrink import shrink
 from triagebot.trial import pytorch
@@ -67,7 +67,7 @@ def _smallest(trials: Trials, builds: Sequence[Build]) -> str:
 
     def agrees(build: Build, text: str, full: bool) -> bool:
         spec = dataclasses.replace(trials.spec(build), script=text, start="fork")
-        settle(trials, [spec], full)
+        settle(trials, [spec], full) if full or trials.is_flaky else once(trials, [spec])
         return trials.summary(spec).verdict == trials.summary(build).verdict
 
     def holds(text: str, full: bool = False) -> bool:
@@ -90,10 +90,9 @@ def find_stage(case: Case) -> None:
         return
     case.session.options.emit(Working("trying each stage of the compiler"))
     # Forks will do unless the bug was seen to depend on the luck of a process.
-    is_flaky = any(summary.is_flaky for summary in trials.summaries)
     for stage in stages[:-1]:
         spec = dataclasses.replace(
-            trials.spec(trials.anchor), stage=stage, start="apart" if is_flaky else "fork"
+            trials.spec(trials.anchor), stage=stage, start="apart" if trials.is_flaky else "fork"
         )
         settle(trials, [spec])
         if (verdict := trials.summary(spec).verdict) != "good":

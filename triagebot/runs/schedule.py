@@ -87,7 +87,7 @@ def _forks_to_try(trials: Trials) -> int:
     """Once the bug proves flaky, see whether it varies between forks too: they are far cheaper."""
     runs = [run for summary in trials.summaries if summary.hits for run, _ in summary.judged]
     forked = [run.seconds for run in runs if run.start == "fork"]
-    is_due = any(summary.is_flaky for summary in trials.summaries) and trials.may_fork
+    is_due = trials.is_flaky and trials.may_fork
     if not is_due or len(forked) >= FORK_RUNS or sum(forked) >= FORK_SECONDS:
         return 0
     return _fork_batch(runs[-1])

@@ -191,6 +191,10 @@ class Trials:
         return [self.summary(build) for build in list(self._choices)]
 
     @property
+    def is_flaky(self) -> bool:
+        return any(summary.is_flaky for summary in self.summaries)
+
+    @property
     def forks_vary(self) -> bool:
         """Whether forks of one process have been seen to differ, so that each one is evidence."""
         return any(summary.forks_vary for _, summary in self._summaries.values())
