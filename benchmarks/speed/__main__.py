@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import signal
 import statistics
 import sys
 import tempfile
@@ -54,6 +55,7 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, help="a folder for untimed preparation, which later runs reuse")
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # or children of a background job ignore it
     for name in ("PYTHONDONTWRITEBYTECODE", "TRIAGEBOT_PYPI_ONLY"):
         os.environ.pop(name, None)
     with ExitStack() as stack:
