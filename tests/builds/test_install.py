@@ -270,6 +270,15 @@ def test_a_folder_of_data_is_linked_whole_and_code_still_finds_its_neighbours(wo
     assert (environment.site / "dep/data").is_symlink()
 
 
+def test_build_tools_need_no_folder_but_their_own(world, tmp_path):
+    world.publish("demo", "1.0")
+    world.publish("tool", "1.0", files={"tool/__init__.py": "", "tool/include/a.h": ""}, listing=year(2020))
+    catalog, installer = world.installer()
+    with installer.tools(["tool"], catalog.python, year(2021)["uploaded"], tmp_path / "tools"):
+        (header,) = (tmp_path / "tools").glob("lib/*/site-packages/tool/include/a.h")
+        assert header.resolve().is_relative_to(tmp_path.resolve() / "tools")
+
+
 def test_the_index_is_not_asked_again_about_packages_that_still_fit(dated):
     dated.publish("demo", "1.1", requires=["dep>=2"], listing=year(2025))
     dated.publish("demo", "1.2", requires=["dep>=3"], listing=year(2025))

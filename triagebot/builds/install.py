@@ -153,7 +153,7 @@ class Installer:
             with ThreadPoolExecutor(1) as thread:
                 sites = [venv.site_packages(each, python) for each in folders if cpu_only]
                 made = thread.submit(nvidia.make_stand_ins, sites, stand_ins)
-                venv.merge(folders, folder, python)
+                venv.merge(folders, folder, python, link_data=True)
                 made.result()
             return measure(stand_ins)  # the other files are counted with their wheels
 

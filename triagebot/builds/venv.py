@@ -41,10 +41,13 @@ def install(wheel: Wheel, downloads: Path, venv: Path, python: Interpreter) -> N
         raise wheel.refused(said)
 
 
-def merge(sources: Sequence[Path], venv: Path, python: Interpreter) -> None:
-    """Make an environment with the files of all `sources`. The first source that has a path wins."""
+def merge(sources: Sequence[Path], venv: Path, python: Interpreter, link_data: bool = False) -> None:
+    """Make an environment with the files of all `sources`. The first source that has a path wins.
+
+    `link_data` is quicker, but the environment then works only where `sources` can be read too.
+    """
     _create(venv, python)
-    _merge([_tree(str(source)) for source in sources], str(venv))
+    _merge([_tree(str(source)) for source in sources], str(venv), link_data)
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def _tree(path: str) -> _Tree:
     return _Tree(path, files, folders, has_code)
 
 
-def _merge(trees: Sequence[_Tree], target: str) -> None:
+def _merge(trees: Sequence[_Tree], target: str, link_data: bool) -> None:
     """Code finds its neighbours by relative paths, so it is linked file by file, and data by the folder."""
     for tree in trees:
         for name in tree.files:
@@ -76,10 +79,10 @@ def _merge(trees: Sequence[_Tree], target: str) -> None:
                 os.link(f"{tree.path}/{name}", f"{target}/{name}", follow_symlinks=False)
     for name in {name for tree in trees for name in tree.folders}:
         first, *others = inner = [tree.folders[name] for tree in trees if name in tree.folders]
-        if others or first.has_code or "/site-packages/" not in target:
+        if others or first.has_code or not (link_data and "/site-packages/" in target):
             with suppress(FileExistsError):
                 os.mkdir(f"{target}/{name}")  # noqa: PTH102
-            _merge(inner, f"{target}/{name}")
+            _merge(inner, f"{target}/{name}", link_data)
         else:
             Path(target, name).symlink_to(first.path)
     # Bytecode is kept with the wheel, so that a package is not compiled again for each environment.

@@ -28,7 +28,7 @@ from triagebot.trial.sandbox import Sandbox, choose
 # What one job takes with torch: an interpreter that compiles, and an unpacked build.
 JOB_MEMORY, JOB_DISK = 2 << 30, 2 << 30
 SPARE_RUNNERS = 3  # beyond one for each job; each holds a build on disk and an interpreter in memory
-IDLE_FOR_A_JOB = 3  # interpreters that wait for the other repros of a sweep fit into the room of one job
+IDLE_MEMORY = 700 << 20  # for an interpreter that waits for the other repros of a sweep
 MOST_SHARED_RUNNERS = 32
 
 
@@ -65,7 +65,9 @@ class Session(contextlib.ExitStack):
     def pool(self) -> Pool:
         size = self.jobs + SPARE_RUNNERS
         if self.options.shared:
-            size = max(size, min(MOST_SHARED_RUNNERS, IDLE_FOR_A_JOB * (_room(self.options) - self.jobs)))
+            size = max(
+                size, min(MOST_SHARED_RUNNERS, _room(self.options, IDLE_MEMORY, self.jobs * JOB_MEMORY))
+            )
         return self._shared.get(Pool, lambda: self._shared.enter_context(Pool(size, self.jobs)))
 
     @cached_property
@@ -136,10 +138,10 @@ def default_jobs(options: Options) -> int:
     return max(1, min(cores, _room(options)))
 
 
-def _room(options: Options) -> int:
+def _room(options: Options, memory_each: int = JOB_MEMORY, memory_taken: int = 0) -> int:
     """How many builds fit into the memory and onto the cache's disk at once."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     folder = next(
         path for path in (options.cache_dir, *options.cache_dir.absolute().parents) if path.exists()
     )
-    return min(memory // JOB_MEMORY, shutil.disk_usage(folder).free // JOB_DISK)
+    return min((memory - memory_taken) // memory_each, shutil.disk_usage(folder).free // JOB_DISK)
