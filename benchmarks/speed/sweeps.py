@@ -133,5 +133,6 @@ def recheck(kept: Path, folder: Path, stop: bool) -> Iterator[Pair]:
         for _ in range(2)
     )
     seconds = install.seconds + first.seconds + second.seconds * (KNOWN_REPROS / len(findings) - 1)
-    theirs = replace(install, answer=KNOWN_REPROS, seconds=seconds)
+    verdicts = [entry.finding.builds[-1].verdict for entry in entries.values() if entry.finding]
+    theirs = replace(install, answer=sum(each in ("good", "bad") for each in verdicts), seconds=seconds)
     yield f"recheck of {KNOWN_REPROS} repros", replace(mine, answer=unchanged), theirs
