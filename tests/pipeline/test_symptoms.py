@@ -235,3 +235,11 @@ def test_a_printed_false_is_not_the_bug_where_a_true_may_be(demo):
     script = "import demo\nprint(demo.f() == 1)  # False\nprint(demo.f() == 2)  # True"
     rest = "It worked in 1.0.\n\n### Versions\n\ndemo 1.1"
     assert ends(triage(demo, ["return 3", "return 2"], "Odd", script, rest)) == REGRESSION
+
+
+def test_a_caught_error_that_the_report_does_not_show_is_not_its_output(demo):
+    script = "import demo, random\nprint('noise', random.random())\n"
+    script += "try:\n    print(demo.f())\nexcept Exception as e:\n    print(e)"
+    bodies = ["return 7.5", "raise TypeError('floats are not supported')"]
+    finding = triage(demo, bodies, "A wrong result", script, "I get:\n\n```\nnoise 81\n6.0\n```")
+    assert finding.outcome == "inconclusive" and "bad" not in verdicts(finding).values()

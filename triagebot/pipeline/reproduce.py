@@ -17,6 +17,7 @@ from triagebot.pipeline.device import require_device
 from triagebot.pipeline.likely import WANDER_SECONDS, Try, likely_builds
 from triagebot.repro import Symptom
 from triagebot.runs.schedule import more, once, repeat
+from triagebot.runs.summary import Summary
 from triagebot.runs.trials import Subject, Trials
 from triagebot.trial.oracle import Oracle
 
@@ -94,12 +95,19 @@ def _by_own_answers(case: Case, tried: Sequence[Build]) -> Iterator[Attempt]:
     """No build prints what was quoted, perhaps because that depends on the machine or on chance."""
     trials, told = case.trials, case.trials.repro.symptom
     if told and told.actual and not (told.expected or told.evidence):
-        others = [build for build in tried if trials.summary(build).verdict == "other"]
+        others = [build for build in tried if _only_prints_otherwise(trials.summary(build), told.actual)]
         # Answers such as "all close: False" do not depend on which numbers were drawn.
         answers = "\n".join(re.findall(r"(?m)^[^\d\n]*\b(?:True|False)\)?$", told.actual))
         for quote, builds in ((answers, others if answers else []), (None, tried[:1])):
             oracle = trials.oracle.with_symptom(replace(told, actual=quote))
             yield from ((trials, oracle, build) for build in builds if build in others)
+
+
+def _only_prints_otherwise(summary: Summary, quote: str) -> bool:
+    """An error that the script caught and the report does not show is another outcome, not chance."""
+    caught = [each.chain[0] for run, _ in summary.judged for each in run.caught if not each.expected]
+    is_quoted = all(error.type in quote or error.message.strip() in quote for error in caught)
+    return summary.verdict == "other" and is_quoted
 
 
 def _as_flaky(case: Case, tried: Sequence[Build]) -> Iterator[Attempt]:
