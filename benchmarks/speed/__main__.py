@@ -2,7 +2,7 @@
 
 python -m benchmarks.speed [--cpu-wheel FILE] [--clones DIR] [--reports DATA] [--repeats N] [ROW ...]
 
-The torch rows need about 40 GB of free disk, most of it for the rival's cache.
+The torch rows need up to 50 GB of free disk, most of it for the rival's cache. `triage` takes hours.
 """
 
 from __future__ import annotations

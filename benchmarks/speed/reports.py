@@ -19,7 +19,7 @@ from triagebot.config import load_profile
 from triagebot.issue.reader import Report, read
 
 FIRST_RELEASE = "64ff9ef"
-REPORTS, MINUTES = 20, 3  # each search is cut off after this long
+REPORTS = 20
 FILED_SINCE = "2025-06"  # so that the reporter's release is among the profile's few
 
 
@@ -52,7 +52,7 @@ def triage(data: Path, folder: Path, stop: bool) -> Iterator[Pair]:
     for number, text in _chosen(data):
         for side, (checkout, python) in sides.items():
             side.mkdir(exist_ok=True)
-            write_profile(checkout, side, search_minutes=MINUTES)
+            write_profile(checkout, side)
             (side / "issue.md").write_text(text)
             words = ["triage", "issue.md", "--config", "profile.yaml", "--cache-dir", "cache", "--no-confirm"]
             timing = ours(*words, "--pypi-only", "--python-version", "3.11", folder=side, python=python)
