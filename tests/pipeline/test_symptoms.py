@@ -237,9 +237,10 @@ def test_a_printed_false_is_not_the_bug_where_a_true_may_be(demo):
     assert ends(triage(demo, ["return 3", "return 2"], "Odd", script, rest)) == REGRESSION
 
 
-def test_a_caught_error_that_the_report_does_not_show_is_not_its_output(demo):
+@pytest.mark.parametrize("error", ["TypeError('floats are not supported')", "TypeError", "KeyError(0)"])
+def test_a_caught_error_that_the_report_does_not_show_is_not_its_output(demo, error):
     script = "import demo, random\nprint('noise', random.random())\n"
     script += "try:\n    print(demo.f())\nexcept Exception as e:\n    print(e)"
-    bodies = ["return 7.5", "raise TypeError('floats are not supported')"]
+    bodies = ["return 7.5", f"raise {error}"]
     finding = triage(demo, bodies, "A wrong result", script, "I get:\n\n```\nnoise 81\n6.0\n```")
     assert finding.outcome == "inconclusive" and "bad" not in verdicts(finding).values()

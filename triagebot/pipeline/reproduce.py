@@ -106,8 +106,14 @@ def _by_own_answers(case: Case, tried: Sequence[Build]) -> Iterator[Attempt]:
 def _only_prints_otherwise(summary: Summary, quote: str) -> bool:
     """An error that the script caught and the report does not show is another outcome, not chance."""
     caught = [each.chain[0] for run, _ in summary.judged for each in run.caught if not each.expected]
-    is_quoted = all(error.type in quote or error.message.strip() in quote for error in caught)
+    is_quoted = all(error.type in quote or _has_words(quote, error.message) for error in caught)
     return summary.verdict == "other" and is_quoted
+
+
+def _has_words(quote: str, message: str) -> bool:
+    """A message with no word in it, such as a missing key 0, is found in almost any quote."""
+    words = re.escape(message.strip())
+    return bool(re.search(r"[^\W\d]", message) and re.search(rf"(?<!\w){words}(?!\w)", quote))
 
 
 def _as_flaky(case: Case, tried: Sequence[Build]) -> Iterator[Attempt]:

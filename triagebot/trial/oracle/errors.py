@@ -112,6 +112,8 @@ def is_same(failure: Failure, error: str | None, message: str | None) -> bool:
     """Whether a failure is this error, give or take numbers, paths, wrappers and a cut-off end."""
     has_type = any(error in (None, each.type) or f"{error}:" in each.message for each in failure.chain)
     words = _gist_words(message or "")
+    if not (words or error):  # nothing but numbers, which may as well be a printed result
+        return gist(failure.root.message) == gist(message or "")
     if not words:
         return has_type and not _gist_words(failure.root.message)
     if failure.root.type == error and _is_reworded(failure.root.message, message or ""):
