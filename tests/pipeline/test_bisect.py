@@ -62,6 +62,18 @@ def test_the_good_bound_is_checked_last(demo, steady, jobs, history, boundary, i
     assert bool(told[-1] and told[-1].version == "1.0") == is_put_off
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_search_that_is_stopped_during_blame_has_checked_the_good_bound(demo, steady, jobs):
+    def interrupt(event):
+        if event == Working("moving changed code between the builds"):
+            raise KeyboardInterrupt
+
+    demo.releases("bgggggbb")
+    finding = triagebot.bisect(demo.repro(), demo.options(jobs=jobs, emit=interrupt), "1.0", "1.7")
+    assert "1.0 was given as good, but it shows the bug too" in finding.reason
+    assert "interrupted" in finding.reason
+
+
 def test_the_boundary_is_told_before_blame_starts(demo):
     demo.releases("gb")
     events = []

@@ -32,6 +32,12 @@ def clues_of(before: Build, after: Build, trials: Trials) -> Clues:
     return Clues(trials.repro, profile.repository, old, new, baseline, profile.history.glue)
 
 
+def trace_boundaries(case: Case) -> None:
+    """Make the traces that blame starts from."""
+    for boundary in case.finding.boundaries:
+        clues_of(case.session.find(boundary.before), case.session.find(boundary.after), case.trials)
+
+
 def _traced(script: str, builds: Sequence[Build], trials: Trials, seconds: float = math.inf) -> list[Source]:
     """Each build is traced once, though two boundaries may share it. Runs on a GPU go one at a time."""
     wanted = [build for build in builds if (build, script) not in trials.traces]

@@ -21,7 +21,7 @@ from triagebot.pipeline.identity import digest_of
 from triagebot.pipeline.minimize import find_stage, offer_smaller
 from triagebot.pipeline.reports import with_attachments
 from triagebot.pipeline.reproduce import reproduce
-from triagebot.pipeline.trace import note_touched
+from triagebot.pipeline.trace import note_touched, trace_boundaries
 from triagebot.report.labels import labels_for
 from triagebot.repro import Repro
 
@@ -63,7 +63,9 @@ def investigate(candidates: Sequence[Repro], options: Options, request: Request)
                 with checking_good_bound(case):
                     with dispensable(case, "Looking for the compiler stage"):
                         find_stage(case)
-                    blame(case)
+                    with dispensable(case, "Tracing the boundaries"):
+                        trace_boundaries(case)
+                blame(case)
                 with dispensable(case, "Shortening the script"):
                     offer_smaller(case)
                 with dispensable(case, "Tracing the script"):
