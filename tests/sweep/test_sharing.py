@@ -40,24 +40,19 @@ def test_a_change_is_still_searched_in_full(demo):
     assert [(result.news, result.finding.fixed.after) for result in results] == [("fixed", "1.2")] * 2
 
 
-def test_a_crash_is_rechecked_in_a_fork_only_while_it_lasts(demo, monkeypatch):
-    crash = "import os\ndef total(values):\n    os.abort()\n"
-    demo.releases(["g", crash])
+def test_a_fix_is_seen_on_a_build_that_crashes_only_when_forked(demo):
+    crash = "import os\nPID = os.getpid()\ndef total(values):\n    return os.abort() if {} else 3\n"
+    demo.releases(["g", crash.format(True)])
     entry = Entry(stamp="a", digest="a", repro=demo.repro())
-    starts, run = [], Runner.run
-    monkeypatch.setattr(Runner, "run", lambda *a, **k: (starts.append(a[3]), run(*a, **k))[1])
 
     def swept():
         nonlocal entry
-        starts.clear()
         ((_, result),) = rounds(["a"], {"a": entry}, demo.options(confirm=False))
         entry = entry.model_copy(update={"triaged": True, "finding": result.finding or entry.finding})
         return result.news
 
     assert swept() == "triaged"
-    demo.publish("1.2", crash)
-    assert (swept(), starts) == ("unchanged", ["apart"])
-    demo.publish("1.3", "g")
-    assert swept() == "fixed" and "fresh" in starts
-    demo.publish("1.4", "g")
-    assert (swept(), starts) == ("unchanged", ["fresh"])
+    demo.publish("1.2", crash.format(True))
+    assert swept() == "unchanged"
+    demo.publish("1.3", crash.format("os.getpid() != PID"))
+    assert swept() == "fixed"

@@ -57,7 +57,7 @@ class Installer:
         self._emit = options.emit
         self._python, self._cuda = interpreter, device == "cuda"
         self._web = Web(profile)
-        self._cache, self._profile, self._options = _cache(options), profile, options
+        self._cache, self._profile = _cache(options), profile
 
     def halt(self) -> None:
         """End the downloads that other threads have under way."""

@@ -31,7 +31,6 @@ class Request:
     runs: int = 1
     start: Start | None = None  # None: as the subject's spec says. A fresh run gets the full time too.
     goal: int | None = None  # the runs that its verdict needs in all; only shown as progress
-    forked: bool = False  # even for a crash or a hang; what the run shows must then be no news
 
 
 Plan = Callable[[Sequence[Request], int], Iterable[Request]]  # given those under way, and the most at once
@@ -58,10 +57,10 @@ def drive(trials: Trials, plan: Plan) -> None:
             return
 
 
-def prepare(trials: Trials, subject: Subject, forked: bool = False) -> None:
+def prepare(trials: Trials, subject: Subject, start: Start | None = None) -> None:
     """Start the first run of a subject that is sure to be asked for, beside whatever comes first."""
     if trials.jobs > 1 and not trials.log.runs(trials.spec(subject)):
-        trials.session.executor.prepare(_specs(trials, Request(subject, forked=forked))[0])
+        trials.session.executor.prepare(_specs(trials, Request(subject, start=start))[0])
 
 
 def _specs(trials: Trials, request: Request) -> list[TrialSpec]:
@@ -70,7 +69,7 @@ def _specs(trials: Trials, request: Request) -> list[TrialSpec]:
     has_hits = bool(trials.summary(spec).hits)
     usual: Start = "fork" if trials.forks_vary else spec.start
     # A hang is learned under the full limit, so that run may as well be the build's fresh one.
-    is_learning = trials.oracle.kind == "hang" and not (trials.anchor or has_hits or request.forked)
+    is_learning = trials.oracle.kind == "hang" and not (trials.anchor or has_hits or request.start == "apart")
     is_full = request.start == "fresh" or is_learning
     starts: list[Start] = ["fork" if request.start == "fork" else usual] * request.runs
     starts[0] = "fresh" if is_full else starts[0]
@@ -79,8 +78,7 @@ def _specs(trials: Trials, request: Request) -> list[TrialSpec]:
     specs = [dataclasses.replace(spec, start=start, seconds=seconds) for start in starts]
     if (reference := trials.reference_spec(spec)) and not trials.references(spec)[1:]:
         specs[1:1] = [dataclasses.replace(reference, start="fork", seconds=seconds)] * 2
-    may_fork = trials.can_fork if request.forked else trials.may_fork
-    return specs if may_fork else [dataclasses.replace(each, start="fresh") for each in specs]
+    return specs if trials.may_fork else [dataclasses.replace(each, start="fresh") for each in specs]
 
 
 def _forks_to_try(trials: Trials) -> int:
@@ -124,13 +122,13 @@ def lacks_full_run(trials: Trials, subject: Subject, busy: Sequence[Request]) ->
     return summary.verdict in ("good", "bad") and summary.full_runs < wanted
 
 
-def once(trials: Trials, subjects: Sequence[Subject], forked: bool = False) -> None:
+def once(trials: Trials, subjects: Sequence[Subject], start: Start | None = None) -> None:
     """Give each subject a verdict, with no reruns."""
 
     def plan(busy: Sequence[Request], jobs: int) -> Iterable[Request]:
         waiting = {request.subject for request in busy}
         return [
-            Request(each, forked=forked)
+            Request(each, start=start)
             for each in dict.fromkeys(subjects)
             if not (trials.summary(each).verdict or each in waiting)
         ]

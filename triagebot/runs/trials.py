@@ -38,8 +38,8 @@ class Trials:
         self.oracle = Oracle(repro, profile, called_bad)
         self.anchor: Build | None = None  # the build on which the symptom was learned
         self.seconds = profile.limits.trial_seconds
-        self.can_fork = pytorch.FORKS_SAFELY and can_fork(repro.script, profile.env | repro.env)
-        self.can_fork &= not any(b"environ" in content for content in session.options.beside.values())
+        self._can_fork = pytorch.FORKS_SAFELY and can_fork(repro.script, profile.env | repro.env)
+        self._can_fork &= not any(b"environ" in content for content in session.options.beside.values())
         self.traces: dict[tuple[Build, str], Source] = {}  # by build and script
         self._held: dict[str, str] = {}
         self._choices: dict[Build, list[TrialSpec]] = {}
@@ -54,7 +54,7 @@ class Trials:
     @property
     def may_fork(self) -> bool:
         """A crash depends too much on the process for that, and an import may give a warning."""
-        return self.can_fork and self.oracle.kind not in ("crash", "warning")
+        return self._can_fork and self.oracle.kind not in ("crash", "warning")
 
     @property
     def jobs(self) -> int:

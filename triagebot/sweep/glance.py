@@ -17,10 +17,9 @@ from triagebot.pipeline.run import as_stored
 from triagebot.runs.schedule import once, prepare
 from triagebot.runs.trials import Trials
 from triagebot.sweep.ledger import Entry, last_judged
+from triagebot.trial.observation import Start
 
 AHEAD = 4  # repros that are started for each job, so that a slow one leaves no job idle
-# A crash may hide in a fork and a hang may be the fork's fault, but the other way round a fork is right.
-_FORKED = (("crash", "bad"), ("hang", "good"))
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,6 @@ class _Glance:
     name: str
     last: BuildResult
     trials: Trials
-    forked: bool
     resources: ExitStack
 
 
@@ -71,15 +69,19 @@ def _start(name: str, entry: Entry, options: Options) -> _Glance:
         case = resources.enter_context(
             open_case([as_stored(entry.finding.repro)], options, Request(on=("newest",)))
         )
-        forked = (case.trials.oracle.kind, last.verdict) in _FORKED
-        prepare(case.trials, case.session.find("newest"), forked)
-        return _Glance(name, last, case.trials, forked, resources.pop_all())
+        prepare(case.trials, case.session.find("newest"), _start_after(last))
+        return _Glance(name, last, case.trials, resources.pop_all())
+
+
+def _start_after(last: BuildResult) -> Start | None:
+    """A hang may be the fault of a fork, but a fork is enough to show that one is still gone."""
+    return "apart" if last.verdict == "good" else None
 
 
 def _finish(glance: _Glance) -> list[tuple[str, BuildResult]]:
     with suppress(Exception), glance.resources:
         build = glance.trials.session.find("newest")
-        once(glance.trials, [build], glance.forked)
+        once(glance.trials, [build], _start_after(glance.last))
         seen = glance.trials.result(build)
         if seen.verdict == glance.last.verdict and Version(seen.version) >= Version(glance.last.version):
             return [(glance.name, seen)]
