@@ -9,6 +9,24 @@ START = datetime(2025, 1, 1, tzinfo=timezone.utc)
 PULLS = "https://github.com/acme/demo/pull"
 
 
+def commit_all(folder, message):
+    git(folder, "add", "--all")
+    git(
+        folder,
+        "-c",
+        "user.name=bot",
+        "-c",
+        "user.email=bot@example.com",
+        "commit",
+        "-q",
+        "--allow-empty",
+        "--no-gpg-sign",
+        "-m",
+        message,
+    )
+    return git(folder, "rev-parse", "HEAD")
+
+
 def git(folder, *args, feed=None):
     done = subprocess.run(["git", "-C", folder, *args], input=feed, capture_output=True, check=True)
     return done.stdout.decode().strip()

@@ -1,8 +1,8 @@
 """A small package with a git history, nightlies on a loopback index, and reports of its bugs."""
 
-import git
 import yaml
 
+from tests.support.history import commit_all, git
 from tests.support.index import make_wheel
 
 SOURCE = """\
@@ -46,7 +46,7 @@ class Project:
     def __init__(self, index, folder):
         self.index, self.folder, self.day = index, folder, 0
         (folder / "clone/demo").mkdir(parents=True)
-        self.clone = git.Repo.init(folder / "clone", initial_branch="main")
+        git(folder / "clone", "init", "--initial-branch=main")
         index.add(self._build("1.0.0", (), SOURCE), "/releases/")
         for broken in [(), (), ("split", "join"), ("split", "join")]:
             self.night(*broken)
@@ -69,7 +69,6 @@ class Project:
     def _build(self, version, broken, source):
         code = f"{source.format(broken=broken)}\nDAY = {self.day}\n"
         (self.folder / "clone/demo/__init__.py").write_text(code)
-        self.clone.index.add(["demo/__init__.py"])
-        commit = self.clone.index.commit(f"Work of day {self.day} (#{100 + self.day})")
-        files = {"demo/__init__.py": code, "demo/version.py": f"git_version = '{commit.hexsha}'\n"}
+        commit = commit_all(self.folder / "clone", f"Work of day {self.day} (#{100 + self.day})")
+        files = {"demo/__init__.py": code, "demo/version.py": f"git_version = '{commit}'\n"}
         return make_wheel(self.folder, "demo", version, files)

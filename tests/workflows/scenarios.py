@@ -9,10 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import git
 import pytest
 
 from tests.support.github import TOKEN, GitHub
+from tests.support.history import commit_all, git
 from tests.support.index import Index
 from tests.support.nightly_project import Project, nightly, report
 
@@ -37,8 +37,9 @@ def act(github, tmp_path):
         shutil.copy(ROOT / file, bot)
     for path in bot.glob(".github/workflows/*.yml"):  # act 0.2.87 rejects this key, and never queues anyway
         path.write_text(re.sub(r"(?m)^ +queue: max\b.*\n", "", path.read_text()))
+    git(tmp_path, "init", checkout)
+    commit_all(checkout, "Start")
     shutil.copytree(ROOT / "examples/workflows", checkout / ".github/workflows")
-    git.Repo.init(checkout).index.commit("Start")
     used = "".join(path.read_text() for path in bot.rglob("*.yml"))
     stand_ins = [
         f"{use}={Path(__file__).with_name('actions') / name}"

@@ -97,17 +97,15 @@ def fetch_release_branches(history: History, profile: Profile) -> None:
 
 def local_history(path: Path, remaining: Callable[[], float], online: bool = False) -> History:
     """The user's clone. If it is partial and `online`, missing file contents are fetched into it."""
-    import git  # GitPython cannot be imported on a machine without git
-
+    top = path.expanduser()
+    given = History(top / ".git" if (top / ".git").exists() else top, remaining)
     try:
-        with git.Repo(path, expand_vars=False) as repo:
-            config = repo.config_reader("repository")
-            partial = [name for name in config.sections() if config.has_option(name, "promisor")]
-            return History(
-                Path(repo.git_dir), remaining, partial[0].split('"')[1] if online and partial else None
-            )
-    except (git.InvalidGitRepositoryError, git.NoSuchPathError):
+        git_dir = given.text("rev-parse", "--absolute-git-dir").removesuffix("\n")
+    except HistoryError:
         raise UsageError(f"--repo {path} is not a git repository; give the top folder of a clone") from None
+    settings = given.text("config", "--local", "--list", "--name-only") if online else ""
+    partial = re.search(r"(?m)^remote\.(.+)\.promisor$", settings)
+    return History(Path(git_dir), remaining, partial[1] if partial else None)
 
 
 def main_refs(refs: Sequence[str], profile: Profile) -> list[str]:

@@ -46,17 +46,14 @@ class History:
 
     def run(self, *args: str, feed: Iterable[str] = (), online: bool = False) -> bytes:
         """The output of one git command, given `feed` as lines on its input."""
-        import git  # GitPython cannot be imported on a machine without git
-
-        handle = git.Git().execute(
+        with subprocess.Popen(
             ["git", f"--git-dir={self.git_dir}", *args],
-            as_process=True,
-            istream=subprocess.PIPE,
-            env=_FETCHING if online else _READING,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, "LC_ALL": "C", **(_FETCHING if online else _READING)},
             start_new_session=True,
-        )
-        assert handle.proc
-        with handle.proc as process:
+        ) as process:
             try:
                 output, errors = self._wait(process, "".join(f"{line}\n" for line in feed).encode())
             finally:
@@ -65,7 +62,7 @@ class History:
         if process.returncode:
             reason = errors.decode(errors="replace").strip().partition("\n")[0]
             raise HistoryError(re.sub(r"//[^/\s]*@", "//", f"git failed: {reason}"))
-        return bytes(output)
+        return output
 
     def _wait(self, process: subprocess.Popen[bytes], feed: bytes) -> tuple[bytes, bytes]:
         deadline = time.monotonic() + max(self._remaining(), GRACE_SECONDS)
