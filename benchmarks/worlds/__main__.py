@@ -22,17 +22,22 @@ def main() -> int:
     parser.add_argument("--processes", type=int, metavar="P", help="default: one for each core")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="the bot's --jobs")
     parser.add_argument("--install", action="store_true", help="install real wheels and use the sandbox")
+    parser.add_argument("--by-process", action="store_true", help="only bugs that vary by process")
     parser.add_argument("--seeds", type=int, nargs="+", metavar="SEED", help="these worlds alone")
     parser.add_argument("--replay", action="store_true", help="also run each finding's saved repro")
     parser.add_argument("--verbose", action="store_true", help="print what was said and what was expected")
     parser.add_argument("--show", type=int, metavar="SEED", help="print one world, and run nothing")
     arguments = parser.parse_args()
+    make = partial(generate, by_process=arguments.by_process)
     if arguments.show is not None:
-        show(generate(arguments.show))
+        show(make(arguments.show))
         return 0
-    worlds = map(generate, arguments.seeds or range(arguments.first, arguments.first + arguments.count))
-    player = partial(
-        play if arguments.install else play_quickly, replay=arguments.replay, jobs=arguments.jobs
+    worlds = map(make, arguments.seeds or range(arguments.first, arguments.first + arguments.count))
+    how = {"replay": arguments.replay, "jobs": arguments.jobs}
+    player = (
+        partial(play, **how)
+        if arguments.install
+        else partial(play_quickly, **how, drawn=arguments.by_process)
     )
     results = []
     with ProcessPoolExecutor(arguments.processes) as pool:

@@ -13,12 +13,17 @@ from benchmarks.worlds.scripts import BLOCKERS, Script, choose_style, write_scri
 from benchmarks.worlds.truth import deserved, exact_answers
 from benchmarks.worlds.world import Answer, Build, World
 
+MAY_BE_FLAKY, FLAKY_RATES = ("exception", "crash", "wrong value"), (0.1, 0.2, 0.3, 0.5)
 
-def generate(seed: int) -> World:
-    random = Random(seed)
-    bug = random.choices(BUGS, [bug.weight for bug in BUGS])[0]
+
+def generate(seed: int, by_process: bool = False) -> World:
+    """With `by_process`, the bug shows in some processes and all their forks, and never in the others."""
+    random, bugs = Random(seed), [bug for bug in BUGS if bug.name in MAY_BE_FLAKY or not by_process]
+    bug = random.choices(bugs, [bug.weight for bug in bugs])[0]
     style = choose_style(random, bug)
     source = _source(random, bug, style)
+    if by_process:
+        source = replace(source, rate=random.choice([*FLAKY_RATES, 0.8]), by_process=True)
     git = bug.announced == "commit" or random.random() < 0.15
     may_be_native = git and bug.name in ("crash", "wrong value") and style != "twice" and source.rate == 1
     native = None
@@ -92,8 +97,8 @@ def _source(random: Random, bug: Bug, style: str) -> Source:
     # For a script with the same statement twice, the other bug is the same failure at the first one.
     other = f"if len(values) == 1:\n    {bug.code}\n{bug.healthy}" if style == "twice" else None
     source = Source(bug, "torch" if compiles and not other else "demo", other or random.choice(bug.others))
-    if bug.name in ("exception", "crash", "wrong value") and random.random() < 0.04:
-        return replace(source, rate=random.choice([0.1, 0.2, 0.3, 0.5]), by_process=random.random() < 0.5)
+    if bug.name in MAY_BE_FLAKY and random.random() < 0.04:
+        return replace(source, rate=random.choice(FLAKY_RATES), by_process=random.random() < 0.5)
     return source
 
 

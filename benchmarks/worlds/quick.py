@@ -1,13 +1,16 @@
 """Plays a world without installs: its builds are plain folders, and a few harnesses serve them all.
 
 Everything else is the real bot. A flaky or hanging world gets the real runner too, since how its runs are
-started matters. The scripts are the generator's own, so no sandbox is used.
+started matters, unless the luck of its processes is drawn here. The scripts are the generator's own,
+so no sandbox is used.
 """
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
+import random
+import re
 import secrets
 import shutil
 import sys
@@ -74,8 +77,8 @@ class SharedRunner(contextlib.ExitStack):
         super().__init__()
         self._memory, self._module, self._site, self._target = memory, target.module, site, target
         build = world.build(site.name)
-        self._is_steady = world.script_steady and all(
-            each.steady for each in ([build] if build else world.builds)
+        self._is_steady = world.script_steady and (
+            world.flaky or all(each.steady for each in ([build] if build else world.builds))
         )
         files = [path for path in sorted(site.rglob("*")) if path.is_file() and path.suffix != ".pyc"]
         self._code = tuple(
@@ -112,6 +115,46 @@ class SharedRunner(contextlib.ExitStack):
         return self._memory[key]
 
 
+class DrawingRunner(contextlib.ExitStack):
+    """Draws the luck of each process of a build whose bug varies by process, and starts none.
+
+    To the search, a process costs as much as one that imports torch, so it makes no spare runs.
+    """
+
+    import_seconds = 1.0
+
+    def __init__(self, world: World, memory: dict[object, Observation], target: Target, site: Path) -> None:
+        super().__init__()
+        self._target, self._threshold, self._runners = target, 0, []
+        for chance in (0, 255):
+            copy = Path(shutil.copytree(site, Path(mkdtemp(dir=site.parent), site.name)))
+            for path in copy.rglob("*.py"):
+                if found := re.search(r"CHANCE < (\d+)", text := path.read_text()):
+                    self._threshold = int(found[1])
+                    path.write_text(text.replace("os.urandom(1)[0]", str(chance)))
+            self._runners.append(SharedRunner(world, memory, target, copy))
+        self._server, self._scripts = self._new_process(), set[str]()
+
+    def _new_process(self) -> tuple[str, SharedRunner]:
+        return secrets.token_hex(8), self._runners[random.randrange(256) >= self._threshold]
+
+    def serves(self, target: Target) -> bool:
+        return target == self._target
+
+    def has_run(self, script: str) -> bool:
+        return script in self._scripts
+
+    def under(self, sandbox: Sandbox) -> contextlib.nullcontext[None]:
+        return contextlib.nullcontext()
+
+    def run(self, script: str, seconds: float, start: Start, **how: Any) -> Observation:
+        process, runner = self._new_process() if start == "fresh" else self._server
+        if start != "fresh":
+            start = "fork" if script in self._scripts else "apart"
+            self._scripts.add(script)
+        return dataclasses.replace(runner.run(script, seconds, start, **how), process=process)
+
+
 def _start(module: str) -> tuple[Harness, Path]:
     folder = Path(mkdtemp(prefix="world-site-"))
     (folder / module).mkdir()  # so that the harness's own imports see the name
@@ -124,9 +167,16 @@ def _start(module: str) -> tuple[Harness, Path]:
 
 
 def _runner(
-    world: World, memory: dict[object, Observation], sandbox: Sandbox, target: Target, limits: Limits
+    world: World,
+    drawn: bool,
+    memory: dict[object, Observation],
+    sandbox: Sandbox,
+    target: Target,
+    limits: Limits,
 ) -> Any:
     site = target.readable[-1]
+    if drawn:
+        return DrawingRunner(world, memory, target, site)
     if world.flaky or world.kind == "hang":
         return Runner(sandbox, dataclasses.replace(target, env={"PYTHONPATH": str(site)}), limits)
     return SharedRunner(world, memory, target, site)
@@ -137,7 +187,7 @@ def _listing(world: World, web: object, index: str, project: str) -> list[Wheel]
     return [Wheel(f"{project}-{b.version}-py3-none-any.whl", index, b.version, b.date) for b in builds]
 
 
-def play_quickly(world: World, replay: bool = False, jobs: int = 1) -> Result:
+def play_quickly(world: World, replay: bool = False, jobs: int = 1, drawn: bool = False) -> Result:
     with TemporaryDirectory(prefix="world-") as name:
         folder = Path(name)
         shas = write_history(world, folder / "git") if world.has_git else []
@@ -151,6 +201,6 @@ def play_quickly(world: World, replay: bool = False, jobs: int = 1) -> Result:
             mock.patch("triagebot.builds.listing.list_wheels", partial(_listing, world)),
             mock.patch("triagebot.builds.listing.Listing._reachable", lambda self, pages: pages),
             mock.patch("triagebot.runs.session.Installer", partial(Folders, folder)),
-            mock.patch("triagebot.runs.executor.Runner", partial(_runner, world, {})),
+            mock.patch("triagebot.runs.executor.Runner", partial(_runner, world, drawn, {})),
         ):
             return score(world, options, replay)
