@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -177,6 +178,20 @@ def test_where_forks_are_unsafe_the_warm_up_and_each_trial_are_new_programs(
     with Runner(best_sandbox, fork_aware, Limits()) as runner:
         run = runner.run("import sys\nprint(open('warmed').read(), sys.forked)", 10, start)
     assert (run.start, run.stdout) == expected
+
+
+@pytest.mark.parametrize(("compiles_with_it", "kept"), [(True, "True"), (False, "False")])
+def test_a_cpu_check_of_another_build_is_kept_only_if_the_warm_up_passes_with_it(
+    best_sandbox, fork_aware, tmp_path, compiles_with_it, kept
+):
+    (tmp_path / "builds/one/state/warm-inductor").mkdir(parents=True)
+    (tmp_path / "builds/one/state/warm-inductor/.passed-1").touch()
+    (state := tmp_path / "builds/other/state").mkdir(parents=True)
+    with (tmp_path / "site/torch.py").open("a") as torch:
+        torch.write(f"\nassert {compiles_with_it} or not pathlib.Path('.passed-1').exists()")
+    with Runner(best_sandbox, replace(fork_aware, state=state), Limits()) as runner:
+        run = runner.run("import os\nprint(os.path.exists('warmed'), os.path.exists('.passed-1'))", 10)
+    assert run.stdout == f"True {kept}\n"
 
 
 def test_a_fresh_run_is_traced_and_held_to_its_limits(runner_for):

@@ -8,7 +8,8 @@ import shutil
 import struct
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -105,12 +106,11 @@ def make_stand_ins(sites: Sequence[Path], folder: Path) -> None:
     for path in binaries:
         if needed := _needed(path) - bundled:
             libraries |= needed
-            with path.open("rb") as file, suppress(ELFError):
-                functions |= _imports(ELFFile(file), needed)
+            functions |= _functions(path, frozenset(needed))
     if libraries:
         # One file under every name takes one run of the compiler, and the loader maps it once.
         folder.mkdir()
-        _compile(functions, folder / "stand-in.so")
+        (folder / "stand-in.so").write_bytes(_compile(tuple(functions.items())))
         for name in libraries:
             (folder / name).symlink_to("stand-in.so")
 
@@ -125,40 +125,51 @@ def _needed(binary: Path) -> set[str]:
     return set()
 
 
-def _imports(elf: ELFFile, libraries: set[str]) -> Iterator[tuple[str, str | None]]:
+@cache
+def _functions(binary: Path, libraries: frozenset[str]) -> dict[str, str | None]:
+    with binary.open("rb") as file, suppress(ELFError):
+        return dict(_imports(ELFFile(file), libraries))
+    return {}
+
+
+def _imports(elf: ELFFile, libraries: frozenset[str]) -> Iterator[tuple[str, str | None]]:
     """List the functions that `elf` takes from `libraries`, each with its symbol version."""
-    sections: dict[str, Any] = {section.name: section for section in elf.iter_sections()}
-    needs = sections[".gnu.version_r"].iter_versions() if ".gnu.version_r" in sections else ()
+    section: Callable[[str], Any] = elf.get_section_by_name
+    needs = required.iter_versions() if (required := section(".gnu.version_r")) else ()
     versions = {v["vna_other"]: v.name for library, each in needs if library.name in libraries for v in each}
     # pyelftools would take seconds over torch's 100,000 symbols.
-    symbols = _SYMBOL.iter_unpack(sections[".dynsym"].data())
-    numbers = memoryview(sections[".gnu.version"].data()).cast("H") if ".gnu.version" in sections else None
-    names = sections[".dynstr"].data()
-    for position, (offset, info, section) in enumerate(symbols):
-        if section == 0 and info >> 4 == _GLOBAL:
+    symbols = _SYMBOL.iter_unpack(section(".dynsym").data())
+    numbers = memoryview(numbered.data()).cast("H") if (numbered := section(".gnu.version")) else None
+    names = section(".dynstr").data()
+    for position, (offset, info, place) in enumerate(symbols):
+        if place == 0 and info >> 4 == _GLOBAL:
             name = names[offset : names.index(0, offset)].decode()
             number = numbers[position] if numbers else 0
             if number in versions or (number <= 1 and _FUNCTION.fullmatch(name)):
                 yield name, versions.get(number)
 
 
-def _compile(functions: dict[str, str | None], library: Path) -> None:
-    source, script = [_PRELUDE], []
+@cache
+def _compile(versioned: tuple[tuple[str, str | None], ...]) -> bytes:
+    """A library with these functions. A build's environments, and its neighbours', all need the same."""
+    functions, source, script = dict(versioned), [_PRELUDE], []
     for name in functions:
         body = next((b for p, b in _BODIES.items() if re.fullmatch(p, name)), f'return stop("{name}");')
         source.append(f"long {name}(void *first, void *second) {{ {body} }}")
     for version in filter(None, set(functions.values())):
         script.append(f"{version} {{ {' '.join(f'{n};' for n, v in functions.items() if v == version)} }};")
-    library.with_name("versions").write_text("\n".join(script) or "{ *; };")
     command = [compiler() or "cc", "-shared", "-fPIC", "-pipe", "-w", "-Wl,--version-script=versions"]
-    done = subprocess.run(
-        [*command, "-xc", "-", "-o", library.name],
-        input="\n".join(source),
-        cwd=library.parent,
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        raise TriagebotError(
-            f"{command[0]} cannot build a shared library; repair the compiler: {done.stderr[-500:]}"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "versions").write_text("\n".join(script) or "{ *; };")
+        done = subprocess.run(
+            [*command, "-xc", "-", "-o", "stand-in.so"],
+            input="\n".join(source),
+            cwd=folder,
+            capture_output=True,
+            text=True,
         )
+        if done.returncode:
+            raise TriagebotError(
+                f"{command[0]} cannot build a shared library; repair the compiler: {done.stderr[-500:]}"
+            )
+        return Path(folder, "stand-in.so").read_bytes()

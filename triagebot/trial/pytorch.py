@@ -17,7 +17,10 @@ FORKS_SAFELY = platform.system() == "Linux"  # Apple's frameworks abort in a for
 DEVICES = ("cpu", "cuda", "mps", "xpu")
 
 _COMPILES = re.compile(r"\btorch\.compile\b")
-_TRACES = re.compile(r"\btorch\.(compile|export|onnx)|\b_(dynamo|inductor)\b")
+# Optimizers and fake tensors import the compiler too, on first use.
+_TRACES = re.compile(
+    r"\btorch\.(compile|export|onnx)|\b_(dynamo|inductor)\b|\boptim\.[A-Z]\w+\(|\b(FakeTensorMode|make_fx)\("
+)
 _BACKEND = re.compile(r"""(?i)backend\s*=\s*(?!backend\b)["']?([\w.]+)""")
 # Scripts that look at the compiler itself print something else without it, bug or no bug.
 _INSPECTS = re.compile(r"counters|_count\b|explain|is_compiling|\.graph\b|print_readable|_code\(|_memory")

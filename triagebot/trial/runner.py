@@ -14,6 +14,7 @@ import time
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from triagebot.finding import Stage
 from triagebot.model import fingerprint
 from triagebot.trial import pytorch
 from triagebot.trial.inside.bytecode import ARCHIVE
+from triagebot.trial.inside.torch_hooks import PASSED
 from triagebot.trial.observation import Observation, Start
 from triagebot.trial.reply import SCRIPT, read_reply
 from triagebot.trial.sandbox import Policy, Sandbox
@@ -278,7 +280,18 @@ class Runner(contextlib.ExitStack):
 
     def _warm(self, server: Harness, script: str, seed: Path) -> None:
         """Do the compiler's one-time work with the bot's own code, so that repros can share the result."""
-        if server.trial(script, IMPORT_SECONDS, own=True, fresh=not pytorch.FORKS_SAFELY)[0].limit:
+        attempt = partial(server.trial, script, IMPORT_SECONDS, own=True, fresh=not pytorch.FORKS_SAFELY)
+        # The checks of the CPU that passed for other builds hold for this one, if it can compile with them.
+        others = seed.parents[2].glob(f"*/{seed.parent.name}/{seed.name}/{PASSED}*")
+        lent = {server.scratch / "seed" / path.name for path in others}
+        for path in lent:
+            path.touch()
+        run, _ = attempt()
+        if lent and (run.raised or run.was_stopped):
+            for path in lent:
+                path.unlink()
+            run = run if run.limit else attempt()[0]
+        if run.limit:
             return  # its files may be half written
         self._keep_bytecode(server)
         (server.work / SCRIPT).unlink(missing_ok=True)

@@ -14,6 +14,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+PASSED = ".passed-"  # starts the name of the file that stands for a check of the CPU that passed
+
 
 def reseed() -> None:
     if torch := sys.modules.get("torch"):
@@ -39,7 +41,8 @@ def _load_checking_once(load: Callable[[ModuleType], None], module: ModuleType) 
         return
 
     def check_once(self: object, *code: object, **more: object) -> bool:
-        passed = Path(os.environ["TMPDIR"], f".passed-{zlib.crc32(f'{self}{code}{more}'.encode())}")
+        tried = f"{self}{getattr(self, '_arch_flags', '')}{code}{more}"
+        passed = Path(os.environ["TMPDIR"], f"{PASSED}{zlib.crc32(tried.encode())}")
         if not passed.exists() and check(self, *code, **more):
             passed.touch()
         return passed.exists()
