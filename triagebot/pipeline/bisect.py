@@ -109,14 +109,23 @@ def _is_patch(before: Build, build: Build) -> bool:
 
 
 def look_ahead(case: Case, bad: Build) -> None:
-    """Between two bounds, run the next build while the bad one has its first runs."""
-    trials, session, good = case.trials, case.session, case.bounds[0]
-    if not (good and case.request.bad) or trials.jobs == 1:
+    """Run the build that will come next, while the one that should show the bug has its first runs."""
+    trials, session = case.trials, case.session
+    if trials.jobs == 1:
         return
     with contextlib.suppress(Unusable), session.installer.open(bad, trials.spec(bad).setup.needs) as opened:
-        line = _line(session.catalog, bad, good, bounded=True)
-        if (first := _on_builds(case, line, bad, good).first_probe()) is not None:
-            prepare(trials, trials.spec_beside(line[first], bad, opened.packages))
+        if (following := _first_after(case, bad)) and following != bad:
+            prepare(trials, trials.spec_beside(following, bad, opened.packages))
+
+
+def _first_after(case: Case, bad: Build) -> Build | None:
+    """The first probe between two bounds. Without them, the newest build, which every search runs."""
+    catalog, good = case.session.catalog, case.bounds[0]
+    if not (good and case.request.bad):
+        return next(reversed(_newest(catalog)), None)
+    line = _line(catalog, bad, good, bounded=True)
+    first = _on_builds(case, line, bad, good).first_probe()
+    return None if first is None else line[first]
 
 
 def _refine(case: Case, name: str) -> None:

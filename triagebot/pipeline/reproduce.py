@@ -30,13 +30,14 @@ FEW_BUILDS = 2  # the likeliest ones, which get every script
 Attempt = tuple[Trials, Oracle, Build]
 
 
-def reproduce(case: Case, tries: Iterable[Try] | None = None) -> None:
+def reproduce(case: Case, tries: Iterable[Try] | None = None, search_follows: bool = False) -> None:
     """Keep the first candidate script that shows its symptom, anchored on the first build where one does."""
     weak: list[tuple[Trials, Build, Symptom]] = []
     tried: list[Build] = []
     for build, patient in likely_builds(case) if tries is None else tries:
         if not tried:
             require_device(case.trials, build)
+        if search_follows and not tried:
             look_ahead(case, build)
         tried += [build] * (build not in tried)
         for trials in case.candidates[:1] if patient else _worth_running(case, len(tried)):

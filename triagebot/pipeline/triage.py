@@ -53,7 +53,7 @@ def investigate(candidates: Sequence[Repro], options: Options, request: Request)
         case = stack.enter_context(open_case(candidates, options, request))
         try:
             with until_stopped(case):
-                reproduce(case)
+                reproduce(case, search_follows=True)
         except NoDeviceError as missing:
             case = stack.enter_context(on_the_cpu(case, missing))
         if case.trials.anchor and case.session.remaining():
