@@ -52,11 +52,19 @@ class Settled:
 
 
 @dataclass(frozen=True)
+class About:
+    """The progress of one entry of a sweep, which may run several at once."""
+
+    name: str
+    event: Event
+
+
+@dataclass(frozen=True)
 class Finished:
     """The work is over, and the result is about to be printed."""
 
 
-Event = Downloading | Searching | Judged | Working | Reran | Settled | Finished
+Event = Downloading | Searching | Judged | Working | Reran | Settled | About | Finished
 Emit = Callable[[Event], None]
 
 

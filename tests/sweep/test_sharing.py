@@ -1,7 +1,12 @@
-"""The repros of a sweep share each build's interpreter."""
+"""The repros of a sweep share the jobs, and each build's interpreter."""
+
+import re
+import threading
 
 import pytest
 
+from triagebot.cli.progress import log_line
+from triagebot.events import About, Working
 from triagebot.sweep.ledger import Entry
 from triagebot.sweep.rounds import rounds
 from triagebot.trial.runner import Runner
@@ -56,3 +61,47 @@ def test_a_fix_is_seen_on_a_build_that_crashes_only_when_forked(demo):
     assert swept() == "unchanged"
     demo.publish("1.3", crash.format("os.getpid() != PID"))
     assert swept() == "fixed"
+
+
+def new(demo, scripts, **fields):
+    return {
+        name: Entry(stamp=name, digest=name, repro=demo.repro(script), **fields)
+        for name, script in scripts.items()
+    }
+
+
+def test_two_searches_run_at_once_and_each_names_its_own_verdicts(demo):
+    demo.releases("gb")
+    entries = new(demo, {"a": SCRIPT.format(n=1), "b": "import demo\nassert demo.total([1, 2]) == 2\n"})
+    both, lines = threading.Barrier(2, timeout=60), []
+
+    def emit(event):
+        lines.append(log_line(event).partition(" (")[0])
+        if isinstance(event, Working):
+            both.wait()
+
+    results = dict(rounds(list(entries), entries, demo.options(confirm=False, jobs=2, emit=emit)))
+    assert (results["a"].finding.introduced.after, results["b"].finding.fixed.after) == ("1.1", "1.1")
+    assert {"a: 1.0: good", "a: 1.1: bad", "b: 1.0: bad", "b: 1.1: good"} <= set(lines)
+
+
+def test_a_search_that_goes_by_the_clock_runs_alone(demo):
+    demo.releases("gb")
+    entries = new(demo, {"a": SCRIPT.format(n=1)}, kind="hang") | new(
+        demo, dict.fromkeys("bc", SCRIPT.format(n=2))
+    )
+    events = []
+    list(rounds(list(entries), entries, demo.options(confirm=False, jobs=2, emit=events.append)))
+    names = "".join(event.name for event in events if isinstance(event, About))
+    assert set(names.rstrip("a")) == {"b", "c"} and names.endswith("a")
+
+
+def test_a_sweep_that_is_closed_ends_the_searches_under_way_and_starts_no_other(demo):
+    demo.releases("gb")
+    endless = "import demo, time\ntime.sleep(600)\nassert demo.total([1, 2]) == 3\n"
+    entries, events = new(demo, {"a": SCRIPT.format(n=1), **dict.fromkeys("bcd", endless)}), []
+    results = rounds(list(entries), entries, demo.options(confirm=False, jobs=2, emit=events.append))
+    assert next(results)[0] == "a"
+    results.close()
+    assert Working("sweeping b") in events and Working("sweeping d") not in events
+    assert not any(re.match(r"b: .* did not finish", log_line(event)) for event in events)

@@ -14,7 +14,7 @@ from tests.support.nightly_project import Project, nightly, report
 from triagebot.actions.jobs import Inputs, run_job
 from triagebot.config import GitHub, Limits, Options, load_profile
 from triagebot.errors import TriagebotError
-from triagebot.events import Judged
+from triagebot.events import About, Judged
 from triagebot.github.state import decode
 from triagebot.model import replace
 from triagebot.pipeline.publish import publish
@@ -183,7 +183,8 @@ def test_known_repros_all_use_the_newest_build_before_any_search(github, project
     events = []
     project.index.requests.clear()
     assert news(sweep(dataclasses.replace(options, emit=events.append))) == {"#2": "fixed", "#1": "unchanged"}
-    assert [e.result.version for e in events if isinstance(e, Judged)][:2] == [nightly(6)] * 2
+    told = [each.event for each in events if isinstance(each, About)]
+    assert [each.result.version for each in told if isinstance(each, Judged)][:2] == [nightly(6)] * 2
     fetched = Counter(path for verb, path in project.index.requests if verb == "GET" and ".whl" in path)
     assert len(fetched) == 2 and len(set(fetched.values())) == 1  # two repros cost no more than one
 
@@ -317,7 +318,7 @@ def test_a_shard_stops_in_time_and_the_rest_waits(github, options, tmp_path, mon
     }.items():
         monkeypatch.setenv(name, str(value))
     options = dataclasses.replace(
-        options, profile=replace(options.profile, limits=Limits(search_minutes=limit))
+        options, profile=replace(options.profile, limits=Limits(search_minutes=limit)), jobs=1
     )
     for _ in range(4):
         github.open(body=QUICK)

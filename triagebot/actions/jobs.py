@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import shutil
@@ -129,8 +130,9 @@ def _sweep_plan(inputs: Inputs, options: Options) -> None:
 def _sweep_shard(inputs: Inputs, options: Options) -> None:
     found = _sealed_survey(inputs)
     work = shards(found, options.profile)[inputs.shard].work
-    for name, result in rounds(work, found.entries, _fit_disk(options)):
-        save_json(result, _result_path(name))  # one by one, so that a timeout loses only the rest
+    with contextlib.closing(rounds(work, found.entries, _fit_disk(options))) as results:
+        for name, result in results:
+            save_json(result, _result_path(name))  # one by one, so that a timeout loses only the rest
 
 
 def _sweep_digest(inputs: Inputs, options: Options) -> None:

@@ -10,8 +10,8 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColum
 from rich.spinner import Spinner
 from rich.text import Text
 
-from triagebot.cli.progress import clock, reruns
-from triagebot.events import Downloading, Event, Judged, Reran, Searching, Settled, Working
+from triagebot.cli.progress import clock, log_line, reruns
+from triagebot.events import About, Downloading, Event, Judged, Reran, Searching, Settled, Working
 from triagebot.report.markdown import line
 
 MARKS = {"good": ("✓", "green"), "bad": ("✗", "red"), "other": ("?", "yellow"), "unusable": ("!", "yellow")}
@@ -54,5 +54,5 @@ class Board(Live):
             self._settled = f"So far: {event.headline}"
         elif isinstance(event, Reran):
             self._reruns = line(reruns(event))
-        elif isinstance(event, Working):
-            self._step, self._reruns = line(event.text), ""
+        elif isinstance(event, Working | About) and (text := log_line(event)):
+            self._step, self._reruns = line(text), ""

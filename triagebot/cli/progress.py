@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from triagebot.events import Downloading, Emit, Event, Finished, Judged, Reran, Settled, Working
+from triagebot.events import About, Downloading, Emit, Event, Finished, Judged, Reran, Settled, Working
 from triagebot.report.markdown import line
 
 if TYPE_CHECKING:
@@ -28,7 +28,13 @@ def reruns(event: Reran) -> str:
     return f"rerunning {event.name}: {event.runs}{goal} runs, {event.hits} with the bug"
 
 
-def _log_line(event: Event) -> str:
+def log_line(event: Event, elapsed: float | None = None) -> str:
+    """A rerun has a line only if the `elapsed` seconds are given."""
+    if isinstance(event, About):
+        text = log_line(event.event, elapsed)
+        return text and f"{event.name}: {text}"
+    if isinstance(event, Reran) and elapsed is not None:
+        return f"{reruns(event)} ({clock(elapsed)} elapsed)"
     if isinstance(event, Judged):
         result = event.result
         return f"{result.version}: {result.verdict}" + (f" ({result.detail})" if result.detail else "")
@@ -47,10 +53,8 @@ def progress() -> Iterator[Emit]:
 
     def log(event: Event) -> None:
         nonlocal last_line
-        now, text = time.monotonic(), _log_line(event)
-        if isinstance(event, Reran) and now - last_line >= QUIET_SECONDS:
-            text = f"{reruns(event)} ({clock(now - started)} elapsed)"
-        if text:
+        now = time.monotonic()
+        if text := log_line(event, now - started if now - last_line >= QUIET_SECONDS else None):
             last_line = now
             sys.stderr.write(f"{line(text)}\n")  # one write, since threads report at once
 

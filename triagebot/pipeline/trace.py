@@ -39,9 +39,9 @@ def trace_boundaries(case: Case) -> None:
 
 
 def _traced(script: str, builds: Sequence[Build], trials: Trials, seconds: float = math.inf) -> list[Source]:
-    """Each build is traced once, though two boundaries may share it. Runs on a GPU go one at a time."""
+    """Each build is traced once, though two boundaries may share it."""
     wanted = [build for build in builds if (build, script) not in trials.traces]
-    for together in [wanted] if trials.repro.device == "cpu" else [[build] for build in wanted]:
+    for together in [wanted] if trials.jobs > 1 else [[build] for build in wanted]:
         limit = min(seconds, trials.short_seconds)
         specs = [dataclasses.replace(trials.traced_spec(b), script=script, seconds=limit) for b in together]
         for build, trace in zip(together, [trials.session.executor.submit([s]) for s in specs], strict=True):

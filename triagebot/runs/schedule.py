@@ -39,8 +39,8 @@ Plan = Callable[[Sequence[Request], int], Iterable[Request]]  # given those unde
 def drive(trials: Trials, plan: Plan) -> None:
     """Make the runs that `plan` asks for, until it asks for none. Raises Stopped."""
     session, busy = trials.session, dict[Future[list[Observation]], tuple[Request, list[TrialSpec]]]()
-    jobs = trials.jobs
     while True:
+        jobs = max(trials.jobs, len(busy))
         requests = plan([request for request, _ in busy.values()], jobs) if len(busy) < jobs else ()
         requests = list(islice(requests, jobs - len(busy)))
         if requests and trials.anchor and trials.oracle.kind == "slowdown":

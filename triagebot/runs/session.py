@@ -47,6 +47,12 @@ class Session(contextlib.ExitStack):
         self._build_seconds = 60 * options.profile.limits.build_minutes
         if options.repo and shutil.which("git"):
             local_history(options.repo, self.remaining)  # a wrong path is refused now, not after the search
+        self.enter_context(self._shared.halting(self.halt))
+
+    @property
+    def own_jobs(self) -> int:
+        """Its share of the jobs at this moment."""
+        return max(1, self.jobs // self._shared.searches)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -115,7 +121,7 @@ class Session(contextlib.ExitStack):
     def halt(self) -> None:
         """End the runs and downloads that are under way, and refuse new ones."""
         self._deadline = 0
-        for name in vars(self).keys() & {"sandbox", "installer"}:
+        for name in {"sandbox", "installer"}.intersection(vars(self)):
             getattr(self, name).halt()
 
     def __exit__(self, *exception: Any) -> bool | None:

@@ -30,6 +30,11 @@ HANG_FACTOR, LEAST_HANG_SECONDS = 10, 8
 VARIES = Judgement("other", "its output varies from run to run", final=True)
 
 
+def runs_alone(kind: str | None, device: str) -> bool:
+    """Runs that are judged by the clock, or that would share a GPU, go one at a time."""
+    return kind in ("hang", "slowdown") or device != "cpu"
+
+
 class Trials:
     def __init__(self, session: Session, repro: Repro, called_bad: bool = False) -> None:
         profile = session.options.profile
@@ -58,9 +63,7 @@ class Trials:
 
     @property
     def jobs(self) -> int:
-        """Runs that are judged by the clock, or that would share a GPU, go one at a time."""
-        alone = self.oracle.kind in ("hang", "slowdown") or self.repro.device != "cpu"
-        return 1 if alone else self.session.jobs
+        return 1 if runs_alone(self.oracle.kind, self.repro.device) else self.session.own_jobs
 
     @property
     def short_seconds(self) -> float:

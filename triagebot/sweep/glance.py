@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from triagebot.config import Options
-from triagebot.events import Working
 from triagebot.finding import BuildResult, Finding
 from triagebot.pipeline.case import Request, open_case
 from triagebot.pipeline.run import as_stored
 from triagebot.runs.schedule import once, prepare
 from triagebot.runs.trials import Trials
 from triagebot.sweep.ledger import Entry, last_judged
+from triagebot.sweep.progress import begin
 from triagebot.trial.observation import Start
 
 AHEAD = 4  # repros that are started for each job, so that a slow one leaves no job idle
@@ -64,7 +64,7 @@ def unchanged(
 def _start(name: str, entry: Entry, options: Options) -> _Glance:
     last = last_judged(entry.finding)
     assert last and entry.finding and entry.finding.repro
-    options.emit(Working(f"sweeping {name}"))
+    options = begin(name, options)
     with ExitStack() as resources:
         case = resources.enter_context(
             open_case([as_stored(entry.finding.repro)], options, Request(on=("newest",)))

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from triagebot.finding import BuildResult, Finding
 from triagebot.model import Model
-from triagebot.repro import Repro
+from triagebot.repro import Kind, Repro
+from triagebot.runs.trials import runs_alone
 from triagebot.sweep.digest import News
 
 
@@ -22,6 +23,7 @@ class Entry(Model):
     repro: Repro | None = None  # a file's; an issue is read again when its turn comes
     device: str = "cpu"
     version: str | None = None
+    kind: Kind | None = None  # of the symptom that an issue reports
     triaged: bool = False
     finding: Finding | None = None
     checked: str | None = None  # the newest build that was seen to agree with the finding
@@ -31,6 +33,11 @@ class Entry(Model):
     @property
     def is_new(self) -> bool:
         return bool(self.digest) and not self.triaged
+
+    @property
+    def runs_alone(self) -> bool:
+        symptom = (self.finding and self.finding.symptom) or (self.repro and self.repro.symptom)
+        return runs_alone(symptom.kind if symptom else self.kind, self.device)
 
     @property
     def locality(self) -> tuple[bool, str, str, list[int]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from packaging.version import Version
@@ -13,7 +13,6 @@ from triagebot import bisect
 from triagebot.claims import conclude, only_changed
 from triagebot.config import Options
 from triagebot.errors import UsageError
-from triagebot.events import Working
 from triagebot.finding import BuildResult, Finding
 from triagebot.github.issues import fetch
 from triagebot.model import Model, replace
@@ -22,12 +21,15 @@ from triagebot.pipeline.reports import report_of
 from triagebot.pipeline.run import run
 from triagebot.pipeline.triage import investigate, triage
 from triagebot.report.summary import headline
+from triagebot.runs.session import default_jobs
 from triagebot.shared import Shared
 from triagebot.sweep import glance
 from triagebot.sweep.digest import News, describe
 from triagebot.sweep.ledger import Entry, last_judged
+from triagebot.sweep.progress import begin
 
 SHARD_MINUTES = 320  # a shard's step is killed after 340
+MOST_SEARCHES = 4  # at once; each keeps its boundaries' builds on disk
 
 
 class Result(Model):
@@ -39,8 +41,8 @@ class Result(Model):
 
 def rounds(
     work: Sequence[str], entries: Mapping[str, Entry], options: Options, minutes: float = SHARD_MINUTES
-) -> Iterator[tuple[str, Result]]:
-    """Run each entry, lazily, in an order that keeps the builds it needs in the cache.
+) -> Generator[tuple[str, Result], None, None]:
+    """Run each entry, in an order that keeps the builds it needs in the cache. Closing it stops the work.
 
     Every known repro has its turn on the newest build before any search can evict that. Searches for
     what changed come next, all near the newest build, and then new reports, neighbours by version.
@@ -48,11 +50,11 @@ def rounds(
     """
     with Shared() as shared:
         options = dataclasses.replace(options, answer_on_interrupt=False, shared=shared)
-        yield from _rounds(work, entries, options, minutes)
+        yield from _rounds(work, entries, options, shared, minutes)
 
 
 def _rounds(
-    work: Sequence[str], entries: Mapping[str, Entry], options: Options, minutes: float
+    work: Sequence[str], entries: Mapping[str, Entry], options: Options, shared: Shared, minutes: float
 ) -> Iterator[tuple[str, Result]]:
     deadline = time.monotonic() + 60 * minutes
 
@@ -68,28 +70,31 @@ def _rounds(
         searches = 2 if step is _trace or entries[name].device != "cpu" else 1
         if not has_time(searches):
             return Result(news="waiting", text="Its shard had no time left for it.")
-        options.emit(Working(f"sweeping {name}"))
         try:
-            return step(entries[name], _within(budget(searches), options), *more)
+            return step(entries[name], begin(name, _within(budget(searches), options)), *more)
         except Exception as error:  # one bad issue never stops the rest
             return Result(news="failed", text=describe(error))
 
+    def each(names: Sequence[str], search: Callable[[str], Result]) -> Iterator[tuple[str, Result]]:
+        """One search leaves jobs idle, or spends them on guesses, so several run at once where they may."""
+        alone = [name for name in names if entries[name].runs_alone or options.build]
+        most = min(options.jobs or default_jobs(options), MOST_SEARCHES)
+        for group, width in (([name for name in names if name not in alone], most), (alone, 1)):
+            yield from shared.side_by_side(lambda name: (name, search(name)), group, width)
+
     names = sorted(work, key=lambda name: entries[name].locality)
-    known, changed = [name for name in names if not entries[name].is_new], []
+    known, changed = [name for name in names if not entries[name].is_new], dict[str, BuildResult]()
     plain = takewhile(lambda _: has_time(1), glance.in_order(entries, known))
     for name, seen in glance.unchanged(entries, plain, _within(budget(1), options)):
         known.remove(name)
         yield name, _unchanged(seen)
-    for name in known:
-        result = attempt(name, _recheck)
+    for name, result in each(known, lambda name: attempt(name, _recheck)):
         if result.newest and result.news != "unchanged":
-            changed.append((name, result.newest))
+            changed[name] = result.newest
         else:
             yield name, result
-    for name, newest in changed:
-        yield name, attempt(name, _trace, newest)
-    for name in (name for name in names if entries[name].is_new):
-        yield name, attempt(name, _triage)
+    yield from each(list(changed), lambda name: attempt(name, _trace, changed[name]))
+    yield from each([name for name in names if entries[name].is_new], lambda name: attempt(name, _triage))
 
 
 def _within(minutes: float, options: Options) -> Options:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
@@ -30,8 +31,8 @@ def sweep(options: Options, posting: bool = False) -> Digest:
         tracker.api.require_token()
     ledger = options.cache_dir / "sweeps" / f"{repository.lower()}.json"
     found = survey(tracker, load_ledger(ledger), profile, most_new=profile.github.daily_runs)
-    results = rounds(found.work, found.entries, options, minutes=math.inf)
-    digest = settle(found, results, tracker if posting else None, profile, ledger, reader=tracker)
+    with closing(rounds(found.work, found.entries, options, minutes=math.inf)) as results:
+        digest = settle(found, results, tracker if posting else None, profile, ledger, reader=tracker)
     return digest if tracker else replace(digest, notes=("Issues were not read, because of --pypi-only.",))
 
 

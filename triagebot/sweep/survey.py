@@ -107,7 +107,12 @@ def _issue(ticket: Ticket, known: Entry | None, tracker: Tracker, profile: Profi
 
     digest, posted = digest_of(reading), state.decode(own[0].body) if own else None
     entry = Entry(
-        stamp=stamp, digest=digest, issue=ticket.number, device=reading.device, version=reading.version
+        stamp=stamp,
+        digest=digest,
+        issue=ticket.number,
+        device=reading.device,
+        version=reading.version,
+        kind=reading.symptom and reading.symptom.kind,
     )
     if known and known.digest == digest and known.unposted:
         return replace(known, stamp=stamp)
