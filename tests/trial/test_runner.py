@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.history import write_files
 from triagebot.config import Limits
 from triagebot.trial import pytorch
 from triagebot.trial.runner import ImportFailedError, Runner, Target
@@ -192,6 +193,31 @@ def test_a_cpu_check_of_another_build_is_kept_only_if_the_warm_up_passes_with_it
     with Runner(best_sandbox, replace(fork_aware, state=state), Limits()) as runner:
         run = runner.run("import os\nprint(os.path.exists('warmed'), os.path.exists('.passed-1'))", 10)
     assert run.stdout == f"True {kept}\n"
+
+
+@pytest.mark.parametrize(("is_linked", "expected"), [(True, "wheel"), (False, "environment")])
+def test_inductor_compiles_against_the_wheel_from_each_environment(
+    best_sandbox, tmp_path, is_linked, expected
+):
+    builder = (
+        "class BuildOptionsBase:\n"
+        "    def get_include_dirs(self):\n"
+        "        return [__file__.replace('_inductor/cpp_builder.py', 'include'), '/usr/include']\n"
+    )
+    for site in ("wheel", "environment"):
+        write_files(tmp_path / site, {"torch/__init__.py": "", "torch/_inductor/cpp_builder.py": builder})
+    (tmp_path / "wheel/torch/include").mkdir()
+    include = tmp_path / "environment/torch/include"
+    include.symlink_to(tmp_path / "wheel/torch/include") if is_linked else include.mkdir()
+    readable, env = (
+        (tmp_path, Path(sys.prefix), Path(sys.base_prefix)),
+        {"PYTHONPATH": str(include.parents[1])},
+    )
+    script = "from torch._inductor.cpp_builder import *\nprint(*BuildOptionsBase().get_include_dirs())"
+    with Runner(
+        best_sandbox, Target(Path(sys.executable), readable, env, "json", "cpu"), Limits()
+    ) as runner:
+        assert runner.run(script, 10).stdout == f"{expected}/torch/include /usr/include\n"
 
 
 def test_a_fresh_run_is_traced_and_held_to_its_limits(runner_for):

@@ -27,9 +27,10 @@ from triagebot.trial.sandbox import Sandbox, choose
 
 # What one job takes with torch: an interpreter that compiles, and an unpacked build.
 JOB_MEMORY, JOB_DISK = 2 << 30, 2 << 30
-SPARE_RUNNERS = 3  # beyond one for each job; each holds a build on disk and an interpreter in memory
-IDLE_MEMORY = 700 << 20  # for an interpreter that waits for the other repros of a sweep
-MOST_SHARED_RUNNERS = 32
+# Idle interpreters each hold a build on disk and some memory. A search keeps a few more than it has jobs,
+# and more if there is room; a sweep has many repros for them.
+IDLE_MEMORY = 700 << 20
+LEAST_SPARE_RUNNERS, MOST_RUNNERS, MOST_SHARED_RUNNERS = 3, 12, 32
 
 
 class Session(contextlib.ExitStack):
@@ -69,11 +70,9 @@ class Session(contextlib.ExitStack):
 
     @cached_property
     def pool(self) -> Pool:
-        size = self.jobs + SPARE_RUNNERS
-        if self.options.shared:
-            size = max(
-                size, min(MOST_SHARED_RUNNERS, _room(self.options, IDLE_MEMORY, self.jobs * JOB_MEMORY))
-            )
+        most = MOST_SHARED_RUNNERS if self.options.shared else MOST_RUNNERS
+        room = _room(self.options, IDLE_MEMORY, self.jobs * JOB_MEMORY)
+        size = max(self.jobs + LEAST_SPARE_RUNNERS, min(most, room))
         return self._shared.get(Pool, lambda: self._shared.enter_context(Pool(size, self.jobs)))
 
     @cached_property

@@ -206,7 +206,7 @@ def result(files: list[IO[bytes]], code: int, limit: str | None) -> dict[str, An
 
 def main() -> None:
     sys.path[0] = str(WORK)
-    sys.meta_path.insert(0, torch_hooks.RememberCpuChecks())
+    sys.meta_path.insert(0, torch_hooks.ShareCompilerWork())
     if sys.argv[1:]:
         run_spawned(*map(int, sys.argv[1:]))
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")

@@ -8,7 +8,6 @@ import sys
 import threading
 import zlib
 from collections.abc import Callable
-from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -22,20 +21,21 @@ def reseed() -> None:
         torch.default_generator.seed()
 
 
-class RememberCpuChecks:
-    """An import hook. Inductor tries each instruction set in a new interpreter, in every process."""
+class ShareCompilerWork:
+    """An import hook, through which inductor's one-time work serves more runs."""
 
     def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == "torch._inductor.cpu_vec_isa" else None
-        if spec:
-            loader: Any = spec.loader
-            loader.exec_module = partial(_load_checking_once, loader.exec_module)
+        patch = _PATCHES.get(name)
+        if not (patch and (spec := PathFinder.find_spec(name, path))):
+            return None
+        loader: Any = spec.loader
+        load = loader.exec_module
+        loader.exec_module = lambda module: (load(module), patch(module))
         return spec
 
 
-def _load_checking_once(load: Callable[[ModuleType], None], module: ModuleType) -> None:
-    """One success is enough for a build."""
-    load(module)
+def _check_cpu_once(module: ModuleType) -> None:
+    """Inductor tries each instruction set in a new interpreter, in every process. One success is enough."""
     isa = getattr(module, "VecISA", None)
     if not (isa and (check := getattr(isa, "check_build", None))):
         return
@@ -48,6 +48,26 @@ def _load_checking_once(load: Callable[[ModuleType], None], module: ModuleType) 
         return passed.exists()
 
     isa.check_build = check_once
+
+
+def _compile_against_wheel(module: ModuleType) -> None:
+    """Compiled headers go by torch's path, so name the wheel's own folder and not each environment's."""
+    torch, options = Path(str(module.__file__)).parents[1], getattr(module, "BuildOptionsBase", None)
+    wheel = (torch / "include").resolve().parent
+    is_linked = (torch / "include").is_symlink() and (wheel / "_inductor").is_dir()
+
+    def moved(folders: Callable[[object], list[str]]) -> Callable[[object], list[str]]:
+        return lambda self: [str(each).replace(str(torch), str(wheel)) for each in folders(self)]
+
+    for name in ("get_include_dirs", "get_libraries_dirs"):
+        if hasattr(options, name) and is_linked:
+            setattr(options, name, moved(getattr(options, name)))
+
+
+_PATCHES = {
+    "torch._inductor.cpu_vec_isa": _check_cpu_once,
+    "torch._inductor.cpp_builder": _compile_against_wheel,
+}
 
 
 def use_stage(stage: str | None) -> None:
