@@ -69,6 +69,8 @@ def print_totals(results: Sequence[Result], replay: bool) -> None:
     print(f"worlds: {len(results)}")
     print(f"false claims: {sum(len(result.false_claims) for result in false)}, in {len(false)} worlds")
     print(f"flaky: {sum(r.world.flaky for r in results)}, unlucky: {sum(r.bad_luck for r in results)}")
+    misled = [r for r in results if r.bad_luck and not all("is called" in each for each in r.false_claims)]
+    print(f"unlucky in more than a row of the table of builds: {len(misled)}")
     print(f"answerable: {answerable}, exact: {exact} ({exact / max(answerable, 1):.1%})")
     steady = [(result.world.seed, result.found) for result in results if not result.world.flaky]
     print(f"digest of the steady worlds' answers: {fingerprint(steady)[:12]}")

@@ -96,6 +96,32 @@ def test_a_flaky_bug_on_an_older_build_is_found_with_no_version(demo, monkeypatc
     assert ends(demo.bisect()) == [None, ("1.0", "1.1")]
 
 
+@pytest.mark.parametrize(("seconds", "listed"), [(60, {"1.0", "1.1"}), (0, {"1.1"})])
+def test_an_intermittent_bug_is_not_called_absent_from_a_build_after_one_run(
+    demo, monkeypatch, seconds, listed
+):
+    demo.releases("gg")
+    for name, value in {"SECOND_SIGHT": (3, 60), "LONG_LOOK": (3, 60), "WANDER_SECONDS": seconds}.items():
+        monkeypatch.setattr(f"triagebot.pipeline.reproduce.{name}", value)
+    monkeypatch.setattr("triagebot.runs.schedule.FORK_RUNS", 0)
+    finding = demo.bisect(symptom={"kind": "exception", "error": "KeyError", "intermittent": True})
+    assert {build.version: build.runs > 3 for build in finding.builds} == dict.fromkeys(listed, True)
+
+
+def test_a_pass_that_a_flaky_bug_may_have_given_is_marked(demo, monkeypatch):
+    demo.releases("ggggggbb")
+    real, runs = Executor._run, itertools.count()
+
+    def hiding_every_other_run(executor, spec):
+        is_hidden = spec.setup.build >= "1.6" and next(runs) % 2
+        return real(executor, replace(spec, setup=replace(spec.setup, build="1.5")) if is_hidden else spec)
+
+    monkeypatch.setattr(Executor, "_run", hiding_every_other_run)
+    finding = triagebot.bisect(demo.repro(), demo.options(jobs=1, confirm=False), "1.0", "1.7")
+    assert ends(finding)[0] == ("1.5", "1.6")
+    assert finding.build("1.0").detail.startswith("too few runs") and not finding.build("1.5").detail
+
+
 def test_a_hole_at_the_boundary_is_listed(demo):
     demo.releases("guob")
     finding = demo.bisect(version="1.3")

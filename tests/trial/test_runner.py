@@ -214,9 +214,7 @@ def test_inductor_compiles_against_the_wheel_from_each_environment(
         {"PYTHONPATH": str(include.parents[1])},
     )
     script = "from torch._inductor.cpp_builder import *\nprint(*BuildOptionsBase().get_include_dirs())"
-    with Runner(
-        best_sandbox, Target(Path(sys.executable), readable, env, "json", "cpu"), Limits()
-    ) as runner:
+    with Runner(best_sandbox, Target(Path(sys.executable), readable, env, "json", "cpu"), Limits()) as runner:
         assert runner.run(script, 10).stdout == f"{expected}/torch/include /usr/include\n"
 
 

@@ -21,6 +21,8 @@ from triagebot.repro import Repro
 from triagebot.runs.line import Line
 from triagebot.runs.session import Session
 from triagebot.runs.trials import Trials
+from triagebot.search.boundary import WORTH_REPORTING
+from triagebot.search.flakiness import flakiness
 
 BOUNDARIES = ("introduced", "fixed", "returned")
 
@@ -140,6 +142,24 @@ def _update_confidence(case: Case) -> None:
             case.note(**{name: replace(boundary, confidence=now[ends])})
 
 
+def _qualify_passes(case: Case) -> None:
+    """Away from a boundary, the search may leave a build with too few runs to rule out a flaky bug."""
+    trials, finding = case.trials, case.finding
+    rate = flakiness(summary.tally(trials.forks_vary) for summary in trials.summaries)
+    settled = {version for each in finding.boundaries for version in (each.before, each.after)}
+    unsure = {
+        build.version
+        for build, result in trials.results().items()
+        if result.verdict == "good" and 1 - rate.miss(trials.tally(build).runs) < WORTH_REPORTING
+    }
+    detail = "too few runs to rule out an intermittent bug"
+    case.note(
+        builds=tuple(
+            replace(b, detail=detail) if b.version in unsure - settled else b for b in finding.builds
+        )
+    )
+
+
 def conclude(case: Case) -> Finding:
     """The finding: the runs, the claims that they bear out, and the labels that those earn."""
     session, trials, repro = case.session, case.trials, case.trials.repro
@@ -148,6 +168,8 @@ def conclude(case: Case) -> Finding:
         line = sorted({*case.searched, *results}, key=session.catalog.position) if trials.anchor else ()
         case.note(builds=tuple(results.values()), timeline=tuple(build.version for build in line))
     _update_confidence(case)
+    if trials.anchor and trials.is_flaky:
+        _qualify_passes(case)
     if not trials.oracle.symptom:
         case.note(builds=tuple(map(_unrepeated, case.finding.builds)))
     if _is_far_fetched(case):

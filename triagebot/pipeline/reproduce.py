@@ -24,6 +24,8 @@ from triagebot.trial.oracle import Oracle
 # New interpreters, and seconds for them, in which a bug that varies by process gets to show once, and again.
 FIRST_SIGHT, SECOND_SIGHT = (20, 5), (100, 120)
 GLANCE, FEW_RUNS = (7, 1), 3  # the same for each of many builds, if it has had fewer runs than this
+# If the report says that the bug comes and goes: enough for one that shows in a tenth of all processes.
+LONG_LOOK = (44, 20)
 FEW_BUILDS = 2  # the likeliest ones, which get every script
 
 # A script, a way to judge its runs that differs from the report's plain one, and a build to try that on.
@@ -52,7 +54,24 @@ def reproduce(case: Case, tries: Iterable[Try] | None = None, search_follows: bo
         attempts += [_as_flaky(case, tried), _with_optional_packages(case, tried)]
     if not _succeeds(case, chain(*attempts)) and weak:
         _keep(case, *weak[0])
+    if tries is None and not case.trials.anchor and _is_intermittent(case.trials):
+        case.trials.forget(build for build in tried[1:] if _is_barely_run(case.trials, build))
     return None
+
+
+def _is_intermittent(trials: Trials) -> bool:
+    return bool(trials.repro.symptom and trials.repro.symptom.intermittent)
+
+
+def _is_barely_run(trials: Trials, build: Build) -> bool:
+    """Whether a build has passed, but too few times to say that a flaky bug does not show on it."""
+    summary = trials.summary(build)
+    is_few = (
+        trials.tally(build).runs < LONG_LOOK[0]
+        if _is_intermittent(trials)
+        else len(summary.judged) < FEW_RUNS
+    )
+    return summary.verdict == "good" and is_few
 
 
 def _worth_running(case: Case, builds_tried: int) -> list[Trials]:
@@ -118,13 +137,13 @@ def _has_words(quote: str, message: str) -> bool:
 
 
 def _as_flaky(case: Case, tried: Sequence[Build]) -> Iterator[Attempt]:
-    """A report that names no build may be about a flaky bug on any of them, and most have had one run."""
+    """A flaky bug may be on any of the builds that were tried, and all but the first have had one run."""
     trials, deadline = case.trials, time.monotonic() + WANDER_SECONDS
-    builds = () if trials.repro.version or len(tried) == 1 else tried
+    is_told = _is_intermittent(trials)
+    builds = tried[1:] if is_told or not trials.repro.version else ()
     for build in sorted(builds, key=case.session.catalog.position, reverse=True):
-        summary = trials.summary(build)
-        if summary.verdict == "good" and len(summary.judged) < FEW_RUNS and time.monotonic() < deadline:
-            repeat(trials, build, partial(_hits, trials, build), *GLANCE)
+        if _is_barely_run(trials, build) and time.monotonic() < deadline:
+            repeat(trials, build, partial(_hits, trials, build), *(LONG_LOOK if is_told else GLANCE))
             yield trials, trials.oracle, build
 
 
@@ -164,7 +183,7 @@ def learn_on(trials: Trials, subject: Subject, patient: bool) -> Symptom | None:
             more(trials, subject)
         trials.use(trials.oracle.without_noise(run, trials.summary(subject).judged[-1][0]))
     if patient and not (run.raised or run.was_stopped) and trials.oracle.knows_symptom:
-        patience = SECOND_SIGHT if told and told.intermittent else FIRST_SIGHT
+        patience = SECOND_SIGHT if _is_intermittent(trials) else FIRST_SIGHT
         repeat(trials, subject, partial(_hits, trials, subject), *patience)
     if not trials.summary(subject).hits:
         return None
