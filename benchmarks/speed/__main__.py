@@ -70,7 +70,7 @@ def main() -> int:
         if given.clones:
             rows["prs"] = partial(searches.pull_requests, given.clones)
         if given.reports:
-            rows["triage"] = partial(reports.triage, given.reports)
+            rows["triage"] = partial(reports.triage, given.reports, kept)
         if given.cpu_wheel:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()), "series")
             rows["nightlies"] = partial(

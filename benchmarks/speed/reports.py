@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import datetime
 import json
+import shutil
 import statistics
 import subprocess
 import sys
 import zlib
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.speed.rivals import UV
@@ -19,7 +19,7 @@ from triagebot.config import load_profile
 from triagebot.issue.reader import Report, read
 
 FIRST_RELEASE = "64ff9ef"
-REPORTS = 20
+REPORTS, MOST_MINUTES = 20, 8
 FILED_SINCE = "2025-06"  # so that the reporter's release is among the profile's few
 
 
@@ -40,25 +40,33 @@ def _install_first_release(folder: Path) -> Path:
     subprocess.run(["git", "checkout", "--quiet", FIRST_RELEASE], cwd=folder, check=True)
     subprocess.run([UV, "venv", "-q", "--python", sys.executable, folder / ".venv"], check=True)
     python = folder / ".venv" / "bin" / "python"
-    subprocess.run([UV, "pip", "install", "-q", "--compile-bytecode", "--python", python, folder], check=True)
+    install = [UV, "pip", "install", "-q", "--compile-bytecode", "--python", str(python)]
+    subprocess.run([*install, folder, "GitPython<3.3"], check=True)  # later ones need a very new git
     return python
 
 
-def triage(data: Path, folder: Path, stop: bool) -> Iterator[Pair]:
-    """Each side keeps one cache, which starts empty. Neither confirms a cause or looks for a patch."""
-    old = folder / "0.1.0"
-    sides = {folder / "ours": (ROOT, sys.executable), folder / "theirs": (old, _install_first_release(old))}
-    timings: dict[Path, list[Timing]] = {side: [] for side in sides}
+def _time_each(data: Path, checkout: Path, python: object, folder: Path) -> list[float]:
+    """The reports share one cache, which starts empty."""
+    folder.mkdir()
+    write_profile(checkout, folder, search_minutes=MOST_MINUTES)
+    seconds = []
     for number, text in _chosen(data):
-        for side, (checkout, python) in sides.items():
-            side.mkdir(exist_ok=True)
-            write_profile(checkout, side)
-            (side / "issue.md").write_text(text)
-            words = ["triage", "issue.md", "--config", "profile.yaml", "--cache-dir", "cache", "--no-confirm"]
-            timing = ours(*words, "--pypi-only", "--python-version", "3.11", folder=side, python=python)
-            ends = [(timing.answer[name] or {}).get("after") for name in ("introduced", "fixed")]
-            print(f"  {number}, {side.name}: {timing}; {timing.answer['outcome']} {ends}", flush=True)
-            timings[side].append(replace(timing, answer=None))  # 0.1.0's answers are no standard
+        (folder / "issue.md").write_text(text)
+        words = ["triage", "issue.md", "--config", "profile.yaml", "--cache-dir", "cache", "--no-confirm"]
+        timing = ours(*words, "--pypi-only", "--python-version", "3.11", folder=folder, python=python)
+        ends = [(timing.answer[name] or {}).get("after") for name in ("introduced", "fixed")]
+        print(f"  {number}, {folder.name}: {timing}; {timing.answer['outcome']} {ends}", flush=True)
+        seconds.append(timing.seconds)
+    shutil.rmtree(folder)
+    return seconds
+
+
+def triage(data: Path, kept: Path, folder: Path, stop: bool) -> Iterator[Pair]:
+    """Neither side confirms a cause or looks for a patch. Release 0.1.0 is timed only once."""
+    if not (saved := kept / "triage-0.1.0.json").exists():
+        python = _install_first_release(old := folder / "0.1.0")
+        saved.write_text(json.dumps(_time_each(data, old, python, folder / "theirs")))
+    sides = _time_each(data, ROOT, sys.executable, folder / "ours"), json.loads(saved.read_text())
     for name, pick in (("median", statistics.median), ("slowest", max)):
-        mine, theirs = (Timing(None, pick([t.seconds for t in each]), 0, 0) for each in timings.values())
+        mine, theirs = (Timing(None, pick(seconds), 0, 0) for seconds in sides)
         yield f"triage, {name} report", mine, theirs
