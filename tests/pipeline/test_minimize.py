@@ -31,3 +31,12 @@ def test_triage_offers_a_smaller_script_that_keeps_every_boundary(demo):
     )
     assert finding.minimized.splitlines() == [SMALLEST[0], "demo.prepare()", *SMALLEST[1:]]
     assert finding.repro.script.count("unused") > 50
+
+
+@pytest.mark.parametrize(("good", "kept"), [("3", []), ("READY[0]", ["demo.prepare()"])])
+def test_an_error_keeps_what_only_the_good_build_needs(demo, good, kept):
+    head = "READY = []\nprepare = lambda: READY.append(3)\ntotal = lambda values: "
+    demo.releases([head + good, head + "1 / 0"])
+    script = "import demo\ndemo.prepare()\nprint('start')\ndemo.total([1, 2])\n"
+    smallest = minimize(demo.repro(script), demo.options(), "1.0", "1.1").script
+    assert smallest.splitlines() == ["import demo", *kept, "demo.total([1, 2])"]

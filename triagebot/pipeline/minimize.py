@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from triagebot.builds.timeline import Build
 from triagebot.config import Options
@@ -60,22 +61,29 @@ def offer_smaller(case: Case) -> None:
 
 def _smallest(trials: Trials, builds: Sequence[Build]) -> str:
     """Shrink while every one of `builds` keeps its verdict, and recheck the result in fresh interpreters."""
-    script, options = trials.repro.script, trials.session.options
-    deadline = time.monotonic() + options.profile.limits.minimize_seconds
+    script, options, started = trials.repro.script, trials.session.options, time.monotonic()
     # Most cuts lose the bug, which a bad build shows in one run.
-    order = sorted(builds, key=lambda build: trials.summary(build).verdict != "bad")
+    bad = [build for build in builds if trials.summary(build).verdict == "bad"]
+    order = [*bad, *(build for build in builds if build not in bad)]
 
-    def agrees(build: Build, text: str, full: bool) -> bool:
-        spec = dataclasses.replace(trials.spec(build), script=text, start="fork")
-        settle(trials, [spec], full) if full or trials.is_flaky else once(trials, [spec])
-        return trials.summary(spec).verdict == trials.summary(build).verdict
+    def agree(group: Sequence[Build], text: str, full: bool = False) -> bool:
+        specs = [dataclasses.replace(trials.spec(build), script=text, start="fork") for build in group]
+        settle(trials, specs, full) if full or trials.is_flaky else once(trials, specs)
+        return [trials.summary(spec).verdict for spec in specs] == [trials.summary(b).verdict for b in group]
 
-    def holds(text: str, full: bool = False) -> bool:
-        return all(agrees(build, text, full) for build in order)
+    def holds(on: Sequence[Build], text: str) -> bool:
+        return all(agree([build], text) for build in on)
+
+    def shrunk(text: str, on: Sequence[Build], share: float) -> str:
+        deadline = started + share * options.profile.limits.minimize_seconds
+        return shrink(text, partial(holds, on), lambda: time.monotonic() > deadline)
 
     options.emit(Working("shrinking the script"))
-    smaller = shrink(script, holds, lambda: time.monotonic() > deadline)
-    return smaller if holds(smaller, full=True) else script
+    # A cut that keeps an error seldom changes a good build's verdict, and that run is the slower one.
+    is_error = trials.oracle.symptom and trials.oracle.symptom.evidence == "error"
+    draft = shrunk(script, bad, 0.5) if is_error else script
+    smaller = shrunk(draft if draft != script and holds(order, draft) else script, order, 1)
+    return smaller if smaller == script or agree(order, smaller, full=True) else script
 
 
 def find_stage(case: Case) -> None:
