@@ -9,7 +9,7 @@ import pytest
 import triagebot
 from tests.support.demo import CHECK, ends, verdicts
 from triagebot.errors import UsageError
-from triagebot.events import Judged, Settled, Working
+from triagebot.events import Judged, Reran, Settled, Working
 from triagebot.finding import Finding
 from triagebot.pipeline.case import Request
 from triagebot.pipeline.triage import investigate
@@ -235,6 +235,27 @@ def test_an_old_build_gets_the_packages_of_its_date(demo):
     finding = demo.bisect(version="1.1")
     assert ends(finding) == [("1.0", "1.1"), None]
     assert finding.build("1.0").packages == {"engine": "1"}
+
+
+def test_an_error_that_other_packages_did_not_mend_is_not_tried_with_them_again(demo, monkeypatch):
+    for number, code in enumerate("ooob"):
+        day = datetime(2023 + number, 1, 1, tzinfo=timezone.utc)
+        demo.publish(str(number), "", name="engine", uploaded=day)
+        demo.publish(f"1.{number}", code, requires=["engine"], uploaded=day.replace(day=2))
+    real, tried = Executor._run, set()
+    monkeypatch.setattr(Executor, "_run", lambda self, spec: tried.add(spec.setup) or real(self, spec))
+    finding = triagebot.bisect(demo.repro(version="1.3"), demo.options(jobs=1))
+    assert verdicts(finding) == {"1.0": "other", "1.1": "other", "1.2": "other", "1.3": "bad"}
+    assert sorted(setup.build for setup in tried) == ["1.0", "1.1", "1.2", "1.2", "1.3"]
+
+
+def test_with_no_version_each_series_gets_a_run_before_the_newest_gets_many(demo):
+    demo.releases("bg")
+    events = []
+    finding = triagebot.bisect(demo.repro(), demo.options(emit=events.append, confirm=False))
+    assert ends(finding) == [None, ("1.0", "1.1")]
+    first, second, *_ = (event for event in events if isinstance(event, Judged | Reran))
+    assert (first.result.version, second.result.version) == ("1.1", "1.0")
 
 
 @pytest.mark.parametrize("dependency", ["left-pad", "demo @ http://127.0.0.1/demo.whl", "--index-url x"])

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from packaging.version import Version
 
@@ -26,9 +26,9 @@ _QUOTE = re.compile(r"\w[\w/]*\.py:\d{1,7}:")  # so that no path leads out of a 
 Try = tuple[Build, bool]  # a build, and whether to rerun a script that passes there in case the bug is flaky
 
 
-def quickly_then_patiently(builds: Iterable[Build], again: Iterable[Build]) -> list[Try]:
+def quickly_then_patiently(builds: Iterable[Build], again: Iterable[Build]) -> Iterator[Try]:
     """Most bugs show at once, so every script and build gets one run before any gets many."""
-    return [*((build, False) for build in builds), *((build, True) for build in again)]
+    return chain(((build, False) for build in builds), ((build, True) for build in again))
 
 
 def likely_builds(case: Case) -> Iterator[Try]:
@@ -40,25 +40,28 @@ def likely_builds(case: Case) -> Iterator[Try]:
         near = [bad]
     elif not repro.version:
         near = _by_traceback(case, line, near) or near
-    yield from quickly_then_patiently(near, near[:1])
-    if bad:
-        return
+    yield from quickly_then_patiently(chain(near, () if bad else _beyond(case, line, near)), near[:1])
+
+
+def _beyond(case: Case, line: Sequence[Build], near: Sequence[Build]) -> Iterator[Build]:
+    """Where else to look, once the `near` builds have had a run."""
+    repro, catalog = case.trials.repro, case.session.catalog
     named = parse_version(repro.version or "")
     # Far ahead of every release, a version is a slip of the pen or that of something else.
     is_unreal = named and line and not catalog.find(str(named)) and _is_beyond(named, line[-1].number)
     if is_unreal or not (repro.version and near):
         worked = catalog.find(repro.worked) if repro.worked else None
         later = [build for build in line if not worked or build.number > worked.number]
-        yield from ((build, False) for build in _far_and_wide(case, later or line, near))
+        yield from _far_and_wide(case, later or line, near)
     elif near[0] in line and all(map(_cannot_run, (case.trials.summary(build) for build in near))):
         at = line.index(near[0])
         steps = (at + side * step for step in range(1, NEIGHBOURS + 1) for side in (1, -1))
-        yield from ((line[n], False) for n in steps if 0 <= n < len(line) and line[n] not in near)
+        yield from (line[n] for n in steps if 0 <= n < len(line) and line[n] not in near)
     elif named and named.is_prerelease and near[0].channel == "release":
         # A fix that followed a development build is often in the patch releases of the series before it too.
         series = [b.number.release[:2] for b in near if b.number < named][:1]
         first = [build for build in line if build.number.release[:2] in series][:1]
-        yield from ((build, False) for build in first if build not in near)
+        yield from (build for build in first if build not in near)
 
 
 def _is_beyond(version: Version, newest: Version) -> bool:

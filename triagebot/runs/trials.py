@@ -50,6 +50,7 @@ class Trials:
         self._choices: dict[Build, list[TrialSpec]] = {}
         self._judged: dict[TrialSpec, list[tuple[Observation, Judgement]]] = {}
         self._summaries: dict[TrialSpec, tuple[object, Summary]] = {}
+        self._regardless: set[Judgement] = set()  # how a build has failed with each choice of packages
         self._slowest_good = 0.0
 
     @property
@@ -118,27 +119,30 @@ class Trials:
         if subject not in self._choices:
             choices = packages.choices(self.repro, subject, self.anchor or subject, self._held)
             self._choices[subject] = [self.spec_with(subject.version, needs) for needs in choices]
-        options, tried = self._choices[subject], list[dict[str, str]]()
+        options, tried = self._choices[subject], list[Summary]()
         for spec in list(options):
             summary = self.summary(spec)
-            if not summary.verdict and tried and self._installed_for(subject, spec) in (None, *tried):
+            if not summary.verdict and tried and not self._may_help(subject, spec, tried):
                 options.remove(spec)
             elif summary.verdict in (None, "good", "bad"):
                 return spec
             elif summary.judgement.final:
                 break
             else:
-                tried.append(summary.packages)
+                tried.append(summary)
+        if tried[1:] and len({each.judgement for each in tried}) == 1 and tried[0].verdict == "other":
+            self._regardless.add(tried[0].judgement)
         return options[0]
 
-    def _installed_for(self, build: Build, spec: TrialSpec) -> dict[str, str] | None:
-        if self.session.remaining():
+    def _may_help(self, build: Build, spec: TrialSpec, tried: Sequence[Summary]) -> bool:
+        """Whether `spec` has packages that the build has not been tried with, and that might matter."""
+        if self.session.remaining() and tried[-1].judgement not in self._regardless:
             with (
                 contextlib.suppress(Unusable),
                 self.session.installer.open(build, spec.setup.needs) as opened,
             ):
-                return dict(opened.packages)
-        return None
+                return all(opened.packages != each.packages for each in tried)
+        return False
 
     def traced_spec(self, build: Build) -> TrialSpec:
         start: Start = "fork" if self.may_fork else "fresh"
