@@ -70,7 +70,9 @@ class Session(contextlib.ExitStack):
 
     @cached_property
     def pool(self) -> Pool:
-        most = MOST_SHARED_RUNNERS if self.options.shared else MOST_RUNNERS
+        # A build for a GPU is several times as large, and one that is open cannot be evicted.
+        cached = int(self.options.profile.limits.cache_gb * 1e9 // JOB_DISK) if self.device == "cpu" else 0
+        most = MOST_SHARED_RUNNERS if self.options.shared else min(MOST_RUNNERS, cached)
         room = _room(self.options, IDLE_MEMORY, self.jobs * JOB_MEMORY)
         size = max(self.jobs + LEAST_SPARE_RUNNERS, min(most, room))
         return self._shared.get(Pool, lambda: self._shared.enter_context(Pool(size, self.jobs)))
