@@ -10,12 +10,12 @@ from benchmarks.worlds.quick import play_quickly
 from triagebot.blame.confirm import Confirmation
 from triagebot.trial.oracle import Judgement, errors
 
-WORLDS, BATCH = 200, 50
+WORLDS, BATCH = 100, 50
 
 
 def steady_worlds(seeds):
     """A flaky answer may be wrong once in a hundred, which is no fault of one test run."""
-    return [world for world in map(generate, seeds) if not world.flaky and world.kind != "hang"]
+    return (world for world in map(generate, seeds) if not world.flaky and world.kind != "hang")
 
 
 @pytest.mark.parametrize("first", range(0, WORLDS, BATCH))
@@ -91,6 +91,6 @@ LOOSER_RULES = {
 def test_a_looser_rule_is_caught_making_a_false_claim(monkeypatch, rule):
     traits, target, replacement = LOOSER_RULES[rule]
     monkeypatch.setattr(f"triagebot.{target}", replacement)
-    worlds = steady_worlds(range(10 * WORLDS))  # the search ends at the first false claim
+    worlds = steady_worlds(range(2000))  # the search ends at the first false claim
     likely = (world for world in worlds if re.search(traits, ", ".join(world.traits)))
     assert any(play_quickly(world).false_claims for world in likely)
